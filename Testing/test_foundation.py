@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from spineus.archive import load_arrays, save_arrays
-from spineus.arrays import box_filter, opened, resize
+from spineus.arrays import box_filter, interpolate, opened, resize
 from spineus.errors import InputError
 from spineus.parameters import Parameters, parameter
 from spineus.steps import THREADS, Progress, finish, in_background, in_parallel, portion
@@ -39,13 +39,25 @@ def test_the_box_filter_agrees_with_scipy(size, shape):
     np.testing.assert_array_equal(opened(mask, size), ndimage.grey_opening(mask, size))
 
 
-def test_parallel_work_keeps_its_order_and_stops_with_its_steps():
+def test_interpolation_agrees_with_scipy_inside_on_the_rim_and_outside():
+    rng = np.random.default_rng(0)
+    volumes, index = rng.random((2, 5, 7, 2), np.float32), rng.uniform(-1, 7, (3, 40, 50))
+    index[:, :20] = index[:, :20].round()
+    expected = [ndimage.map_coordinates(volume, index, order=1) for volume in volumes]
+    assert 0.02 < np.mean(expected[0] > 0) < 0.5
+    np.testing.assert_allclose(interpolate(volumes, index), expected, atol=1e-5)
+
+
+def test_parallel_work_keeps_its_order_and_stops_with_its_steps(monkeypatch):
     assert finish(in_parallel(str, range(41), "")) == [str(number) for number in range(41)]
+    monkeypatch.setattr("spineus.steps.STEP_SECONDS", -1)  # each thread then takes one item
     done = []
-    steps = in_parallel(done.append, range(1000), "", each=2)
+    steps = in_parallel(done.append, range(1000), "")
     next(steps), next(steps)
     steps.close()
-    assert sorted(done) == list(range(2 * THREADS))
+    assert sorted(done) == list(range(THREADS))
+    with pytest.raises(ZeroDivisionError):
+        finish(in_parallel(lambda number: 1 / number, range(-3, 3), ""))
 
 
 def test_background_work_gives_steps_until_it_ends_and_then_its_result_or_error():

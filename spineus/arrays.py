@@ -1,6 +1,7 @@
 """Array types, and the few array operations that every layer needs."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -11,6 +12,8 @@ from scipy import sparse
 Array: TypeAlias = NDArray[Any]
 
 LARGE = 4_000_000  # pixels that no longer fit in the processor's cache
+SLAB_PIXELS = 150_000  # few enough to stay there while they are worked on
+_CUBE = np.indices((2, 2, 2)).reshape(3, -1).T
 
 
 def transform_points(matrix: Array, points: ArrayLike) -> Array:
@@ -23,10 +26,22 @@ def transform_points(matrix: Array, points: ArrayLike) -> Array:
     return np.asarray((matrix[..., :3, :3] @ points[..., None])[..., 0] + matrix[..., :3, 3])
 
 
+def dot(a: Array, b: Array) -> Array:
+    """Along the last axis."""
+    return np.asarray(np.einsum("...i,...i->...", a, b))
+
+
+def cross(a: Array, b: Array) -> Array:
+    """`np.cross` for vectors with a row for each coordinate, on which it is slow."""
+    return np.array(
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    )
+
+
 def unit(vectors: ArrayLike) -> Array:
     """Vectors scaled to length 1 along the last axis; zero stays zero."""
     vectors = np.asarray(vectors, float)
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+    return np.asarray(vectors / np.maximum(np.sqrt(dot(vectors, vectors)), 1e-12)[..., None])
 
 
 def resize(array: Array, shape: tuple[int, ...]) -> Array:
@@ -58,6 +73,28 @@ def resize_nearest(array: Array, shape: tuple[int, ...]) -> Array:
             nearest = ((np.arange(size) + 0.5) * array.shape[axis] / size).astype(int)
             array = array.take(nearest, axis)
     return array
+
+
+def interpolate(volumes: Sequence[Array], index: Array) -> Array:
+    """Each of some volumes of one shape, linearly, at positions (3, ...); 0 outside them.
+
+    It equals scipy's `map_coordinates`, and is several times as fast: the volumes share the work.
+    """
+    sides = np.array(volumes[0].shape)
+    places, last = index.reshape(3, -1).astype(np.float32), (sides[:, None] - 1).astype(np.float32)
+    inside = np.flatnonzero(((places >= 0) & (places <= last)).all(axis=0))
+    places = places.take(inside, axis=1)
+    corner = np.minimum(np.floor(places), last - 1)
+    steps = np.array([sides[1] * sides[2], sides[2], 1])
+    cells = (steps @ corner).astype(np.intp) + _CUBE @ steps[:, None]
+    values = np.array([volume.ravel().take(cells) for volume in volumes])
+    for share in places - corner:
+        near, far = np.split(values, 2, axis=1)
+        values = near + (far - near) * share
+    result = np.zeros((len(volumes), index[0].size), np.float32)
+    for row, found in zip(result, values[:, 0], strict=True):
+        row[inside] = found
+    return result.reshape(len(volumes), *index.shape[1:])
 
 
 def batches(planes: Array, pixels: int) -> list[slice]:

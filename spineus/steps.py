@@ -1,6 +1,8 @@
 """Long work as an iterator of short steps: to cancel is to stop iterating."""
 
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
@@ -10,6 +12,7 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 
 THREADS = min(os.cpu_count() or 1, 4)  # more would only queue for the interpreter's lock
+STEP_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
@@ -44,30 +47,51 @@ def portion(steps: Steps[T], start: float, end: float) -> Steps[T]:
         yield replace(progress, fraction=start + (end - start) * progress.fraction)
 
 
-def in_parallel(
-    work: Callable[[Item], T], items: Sequence[Item], message: str, each: int = 4
-) -> Steps[list[T]]:
-    """The result of `work` for every item. In a step, each thread takes `each` of them.
+def in_parallel(work: Callable[[Item], T], items: Sequence[Item], message: str) -> Steps[list[T]]:
+    """The result of `work` for every item. In a step, threads take items until its time is up.
 
     No thread works between steps, so the caller may then stop or change what it likes.
     """
-    results: list[T] = []
+    waiting, results = deque(range(len(items))), dict[int, T]()
+
+    def take_items(deadline: float) -> None:
+        while (number := _first(waiting)) is not None:
+            results[number] = work(items[number])
+            if time.monotonic() > deadline:
+                return
+
     with ThreadPoolExecutor(THREADS) as threads:
-        for first in range(0, len(items), each * THREADS):
-            yield Progress(first / len(items), message)
-            batch = items[first : first + each * THREADS]
-            results += threads.map(work, batch) if len(batch) > 1 else [work(*batch)]
-    return results
+        while waiting:
+            yield Progress(len(results) / len(items), message)
+            deadline = time.monotonic() + STEP_SECONDS
+            others = [
+                threads.submit(take_items, deadline) for _ in range(1, min(THREADS, len(waiting)))
+            ]
+            take_items(deadline)
+            for other in others:
+                other.result()
+    return [results[number] for number in range(len(items))]
+
+
+def _first(waiting: deque[int]) -> int | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def in_background(work: Callable[[], T], progress: Progress) -> Steps[T]:
-    """A long call that cannot be divided, as steps that each wait a little for its thread.
+    """Start a call that cannot be divided. The steps each wait a little for its thread.
 
     It must change nothing that others see, since it runs to its end even when cancelled.
     """
     thread = ThreadPoolExecutor(1)
     result = thread.submit(work)
     thread.shutdown(wait=False)
-    while not wait([result], timeout=0.03).done:
-        yield progress
-    return result.result()
+
+    def waiting() -> Steps[T]:
+        while not wait([result], timeout=STEP_SECONDS / 2).done:
+            yield progress
+        return result.result()
+
+    return waiting()

@@ -79,6 +79,17 @@ def test_a_pictures_positions_lead_back_to_the_same_voxels(volume):
     assert np.corrcoef(stored, picture.pixels[tuple(index.T)])[0, 1] > 0.9
 
 
+def test_work_along_lines_is_the_same_in_slabs_as_all_at_once(volume, monkeypatch):
+    def work(lines, inside):
+        return np.cumsum(lines * inside, axis=1)
+
+    monkeypatch.setattr("spineus.scan.grid.SLAB_PIXELS", 20_000)
+    picture = make_picture(volume.scan, find_field(volume.scan), 1.5)
+    assert picture.field.plane_fan.apex and picture.pixels.size > 100_000
+    whole = picture.from_lines(work(picture.to_lines(picture.pixels), picture.grid.line_mask))
+    np.testing.assert_array_equal(picture.grid.along_lines(work, picture.pixels), whole)
+
+
 def test_depth_is_the_distance_from_a_curved_face():
     scan = frame_of(PROBES["curved"])
     picture = make_picture(scan, find_field(scan), 0.5)

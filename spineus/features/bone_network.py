@@ -1,18 +1,20 @@
 """A learned map of bone surfaces, which tells them from fascia by the shadows around them."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from spineus.archive import DATA
-from spineus.arrays import Array, batches
-from spineus.features.network_inputs import FIELD_CHANNEL, network_inputs
+from spineus.arrays import SLAB_PIXELS, Array, batches
+from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
 from spineus.network import Network
 from spineus.network.unet import STRIDE
 from spineus.scan import Picture
-from spineus.steps import Progress, Steps, in_parallel, portion
+from spineus.steps import Steps, in_parallel, portion
 
-PIXELS_AT_ONCE = 40_000  # few enough to stay in the processor's cache
+PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
+PLANES_APART = 2
 
 
 class BoneNetwork(Network):
@@ -25,40 +27,42 @@ class BoneNetwork(Network):
         return BoneNetwork.load(DATA / "bone.npz")
 
 
-def bone_chances(picture: Picture, network: BoneNetwork) -> Steps[Array]:
+def bone_chances(picture: Picture, maps: Sequence[Array], network: BoneNetwork) -> Steps[Array]:
     """The chances (2, planes, rows, columns) of being on a bone surface, and behind one.
 
-    The picture has the network's spacing. Two readings are averaged: of a frame and its mirror
-    image, or of every other plane in both of a volume's sets of planes that hold the beam.
+    The picture has the network's spacing, and `maps` are its `input_maps`. Two readings are
+    averaged: of a frame and its mirror image, or of every other plane in both of a volume's sets
+    of planes that hold the beam.
     """
-    yield Progress(0, "Looking for bone")
-    inputs = network_inputs(picture)
-    if picture.planes is None:
-        turned = inputs.swapaxes(0, 2)[::2, :, ::-1]
-        across = yield from portion(_read(inputs[::2], network, crop=True), 0, 0.5)
-        along = yield from portion(_read(turned, network, crop=True), 0.5, 1)
-        first = _between(across, len(inputs))
-        second = _between(along, inputs.shape[2])[..., ::-1].swapaxes(1, 3)
-    else:
-        first = yield from portion(_read(inputs, network), 0, 0.5)
-        second = (yield from portion(_read(inputs[:, :, ::-1], network), 0.5, 1))[..., ::-1]
-    first += second
-    first *= picture.grid.mask * np.float32(0.5)
-    return first
+    is_volume = picture.planes is None
+    apart = PLANES_APART if is_volume else 1
+    chances = np.zeros((2, *picture.pixels.shape), np.float32)
+    for done, (total, *seen) in enumerate(
+        zip(*(_both_ways(each, is_volume) for each in (chances, *maps)), strict=True)
+    ):
+        steps = _read([each[::apart] for each in seen], network, crop=is_volume)
+        _add_between(total, (yield from portion(steps, done / 2, (done + 1) / 2)), apart)
+    chances *= picture.grid.mask
+    return chances
 
 
-def _read(planes: Array, network: BoneNetwork, *, crop: bool = False) -> Steps[Array]:
-    chances = np.zeros((2, *planes.shape[:3]), np.float32)
-    fields = planes[..., FIELD_CHANNEL]
+def _both_ways(array: Array, is_volume: bool) -> tuple[Array, Array]:
+    return array, (array.swapaxes(-3, -1) if is_volume else array)[..., ::-1]
+
+
+def _read(maps: Sequence[Array], network: BoneNetwork, *, crop: bool) -> Steps[Array]:
+    """Half of the chances, since there are two readings."""
+    fields = maps[FIELD_CHANNEL]
+    halves = np.zeros((2, *fields.shape), np.float32)
 
     def read_some(some: slice) -> None:
-        if fields[some].any():
-            box = _box_around(fields[some].max(axis=0)) if crop else ()
-            logits = network.logits(planes[some, *box])
-            chances[:, some, *box] = 0.5 + 0.5 * np.tanh(0.5 * logits)
+        if (field := fields[some].max(axis=0)).any():
+            box = _box_around(field) if crop else ()
+            logits = network.logits(as_channels(*(each[some, *box] for each in maps)))
+            halves[:, some, *box] = 0.25 + 0.25 * np.tanh(0.5 * logits)
 
-    yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone", 10)
-    return chances
+    yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone")
+    return halves
 
 
 def _box_around(field: Array) -> tuple[slice, ...]:
@@ -67,8 +71,12 @@ def _box_around(field: Array) -> tuple[slice, ...]:
     return tuple(slice(side[0] // STRIDE * STRIDE, side[-1] + 1) for side in (rows, columns))
 
 
-def _between(chances: Array, count: int) -> Array:
-    """From every other plane to all `count` of them."""
-    filled = chances.repeat(2, axis=1)[:, :count]
-    filled[:, 1:-1:2] = (chances[:, :-1] + chances[:, 1:]) / 2
-    return filled
+def _add_between(total: Array, read: Array, apart: int) -> None:
+    """Add planes that lie some planes `apart`, and blends of them in between."""
+    following = np.minimum(np.arange(read.shape[1]) + 1, read.shape[1] - 1)
+    for rows in batches(np.moveaxis(total, 2, 0), 2 * SLAB_PIXELS):
+        planes = read[:, :, rows]
+        rise = (planes[:, following] - planes) / apart
+        for step in range(apart):
+            target = total[:, step::apart, rows]
+            target += (planes + step * rise)[:, : target.shape[1]]

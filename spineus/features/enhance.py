@@ -4,7 +4,7 @@ from itertools import repeat
 
 import numpy as np
 
-from spineus.arrays import Array, batches
+from spineus.arrays import SLAB_PIXELS, Array, batches
 from spineus.features.lpt import local_phase_tensor
 from spineus.features.monogenic import monogenic_symmetry
 from spineus.features.phase_symmetry import phase_symmetry
@@ -12,7 +12,6 @@ from spineus.scan import Picture
 from spineus.steps import Steps, in_parallel
 
 FILTERS = ("lpt", "monogenic", "phase-symmetry")
-PIXELS_AT_ONCE = 150_000  # small planes are filtered together
 
 
 def filter_planes(
@@ -34,6 +33,6 @@ def filter_planes(
             filtered = np.array(list(map(symmetry, planes[some], repeat(wavelength), fields[some])))
         np.multiply(filtered, fields[some], out=out[some])
 
-    parts = batches(planes, PIXELS_AT_ONCE)
-    yield from in_parallel(filter_some, parts, "Enhancing bone", 4 if name == "lpt" else 1)
+    parts = batches(planes, SLAB_PIXELS)
+    yield from in_parallel(filter_some, parts, "Enhancing bone")
     return response

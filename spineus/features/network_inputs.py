@@ -16,12 +16,20 @@ FIELD_CHANNEL = 3
 
 def network_inputs(picture: Picture) -> Array:
     """Four channels shaped (planes, rows, columns, 4), each zero outside the field."""
+    return as_channels(*input_maps(picture))
+
+
+def input_maps(picture: Picture) -> list[Array]:
+    """What the channels are made from, so that a large volume can be cut up first."""
     toned = replace(picture, pixels=_toned(picture))
-    inputs = np.empty((*picture.pixels.shape, 4), np.float32)
-    inside = picture.grid.mask.astype(np.float32)
-    inputs[..., 0] = (toned.pixels - USUAL_GREY) * (4 * inside)
-    inputs[..., 1] = (brightness_below(toned, SHADOW_REACH_MM) - USUAL_GREY) * (4 * inside)
-    inputs[..., 2] = np.minimum(picture.grid.depth / 40, 2) * inside
+    return [toned.pixels, brightness_below(toned, SHADOW_REACH_MM), picture.depth, picture.mask]
+
+
+def as_channels(toned: Array, below: Array, depth: Array, field: Array) -> Array:
+    inputs, inside = np.empty((*toned.shape, 4), np.float32), field.astype(np.float32)
+    inputs[..., 0] = (toned - USUAL_GREY) * (4 * inside)
+    inputs[..., 1] = (below - USUAL_GREY) * (4 * inside)
+    inputs[..., 2] = np.minimum(depth / 40, 2) * inside
     inputs[..., FIELD_CHANNEL] = inside
     return inputs
 
@@ -29,10 +37,9 @@ def network_inputs(picture: Picture) -> Array:
 def _toned(picture: Picture) -> Array:
     """Undo the scanner's gamma, as far as the near field's mean brightness tells it."""
     axes = None if picture.planes is None else (1, 2)
-    near = (picture.grid.mask & (picture.grid.depth < NEAR_FIELD_MM))[:, ::2, ::2]
-    near = np.broadcast_to(near, picture.pixels[:, ::2, ::2].shape)
+    near = picture.mask[:, ::2, ::2] & (picture.depth[:, ::2, ::2] < NEAR_FIELD_MM)
     lifted = picture.pixels + np.float32(0.004)
     total = (np.sqrt(lifted[:, ::2, ::2]) * near).sum(axes, keepdims=True)
     grey = ((total / np.maximum(near.sum(axes, keepdims=True), 1)) ** 2).clip(0.01, 0.9)
     gamma = (np.log(USUAL_GREY) / np.log(grey)).clip(0.4, 2).astype(np.float32)
-    return np.asarray(lifted**gamma)
+    return np.asarray(np.power(lifted, gamma, out=lifted))

@@ -19,13 +19,15 @@ def brightness_below(picture: Picture, reach_mm: float, gap_mm: float = 0.0) -> 
     weights = _weights(
         picture.pixels.shape[1], reach_mm / picture.spacing, gap_mm / picture.spacing
     )
-    inside = picture.grid.line_mask.astype(np.float32)
-    lines = picture.to_lines(picture.pixels)
-    own = np.float32(1e-3)
-    below = _product(weights, lines * inside)
-    below += own * lines
-    below /= _product(weights, inside) + own
-    return picture.from_lines(below)
+
+    def mean_below(lines: Array, field: Array) -> Array:
+        inside, own = field.astype(np.float32), np.float32(1e-3)
+        below = _product(weights, lines * inside)
+        below += own * lines
+        below /= _product(weights, inside) + own
+        return below
+
+    return picture.grid.along_lines(mean_below, picture.pixels)
 
 
 def _product(weights: Array, lines: Array) -> Array:

@@ -17,9 +17,8 @@ class NumpyLayers:
         result = patches(x, size) @ self.weights[name].reshape(-1, channels)
         result = result.reshape(count * rows, -1)
         # Whole rows of biases and of zeros, as numpy is slow to broadcast anything shorter.
-        bias = np.tile(self.weights[f"{name}.bias"], columns)
-        result += bias
-        np.maximum(result, np.zeros_like(bias), out=result)
+        result += self.weights[f"{name}.bias"][None].repeat(columns, axis=0).ravel()
+        np.maximum(result, np.zeros(columns * channels, np.float32), out=result)
         return result.reshape(count, rows, columns, channels)
 
     def fold(self, x: Array) -> Array:

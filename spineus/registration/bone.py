@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import Array, box_filter
+from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter
 from spineus.features.bone_network import BoneNetwork, bone_chances
 from spineus.features.enhance import FILTERS, filter_planes
+from spineus.features.network_inputs import input_maps
 from spineus.features.shadow import brightness_below
 from spineus.parameters import Parameters, parameter
 from spineus.scan import Field, Picture, Scan, make_picture
-from spineus.steps import Progress, Steps, finish, portion
+from spineus.steps import Progress, Steps, finish, in_background, portion
 
 PAPER_WAVELENGTH_MM = 5.0  # 25 pixels of a scan 70 mm deep
 PAPER_SHARE = 0.02  # the paper names no threshold, so its targets are the strongest pixels
@@ -58,9 +59,13 @@ class Bone:
     parameters: BoneParameters | None = None  # None under the paper's method
 
     @cached_property
+    def _pixels(self) -> tuple[Array, ...]:
+        return np.unravel_index(np.flatnonzero(self.surface), self.surface.shape)
+
+    @cached_property
     def index(self) -> Array:
         """(n, 3) positions in the picture, each moved down its column to its true peak."""
-        planes, rows, columns = np.nonzero(self.surface)
+        planes, rows, columns = self._pixels
         last = self.surface.shape[1] - 1
         above, at, below = (
             self.strength[planes, (rows + step).clip(0, last), columns] for step in (-1, 0, 1)
@@ -73,9 +78,9 @@ class Bone:
         """(n, 3) in RAS."""
         return self.picture.to_ras(self.index)
 
-    @property
+    @cached_property
     def weights(self) -> Array:
-        return np.asarray(self.strength[self.surface])
+        return np.asarray(self.strength[self._pixels])
 
 
 def bone_picture(scan: Scan, field: Field, planes: slice | None = None) -> Picture:
@@ -115,26 +120,36 @@ def search_bone(
     if earlier and before and replace(before, bone_threshold=chosen.bone_threshold) == chosen:
         surface = _thin(picture, earlier.strength, chosen.bone_threshold)
         return replace(earlier, surface=surface, parameters=chosen)
+    # These are long single calls, so they run beside the filter, whose short ones use one core.
+    weighing = Progress(0.2, "Looking for shadows")
+    shadows = in_background(lambda: _shadowing(picture, chosen.shadow_weight), weighing)
+    chances = earlier.chances if earlier and chosen.network else None
+    is_unread = chosen.network and chances is None
+    maps = in_background(lambda: input_maps(picture), weighing) if is_unread else None
     if earlier and before and _filter_of(before) == _filter_of(chosen):
         enhanced = earlier.enhanced
     else:
         enhanced = yield from portion(enhance_picture(picture, chosen), 0, 0.2)
-    yield Progress(0.2, "Finding the skin")
-    below_skin = np.clip((picture.grid.depth - chosen.skin_mm) / SKIN_FADE_MM, 0, 1)
-    chances = earlier.chances if earlier and chosen.network else None
-    if chosen.network and chances is None:
-        chances = yield from portion(bone_chances(picture, BoneNetwork.shipped()), 0.2, 0.8)
+    strength = yield from shadows
+    if maps:
+        reading = bone_chances(picture, (yield from maps), BoneNetwork.shipped())
+        chances = yield from portion(reading, 0.2, 0.9)
 
-    yield Progress(0.8, "Looking for shadows")
-    evidence = enhanced * _shadowing(picture, chosen.shadow_weight) * below_skin
-    evidence /= _top(picture, evidence)
-    if chances is not None:
-        ridge = WITHOUT_RIDGE + (WITH_RIDGE - WITHOUT_RIDGE) * np.minimum(evidence, 1)
-        evidence = chances[0] * ridge * below_skin
-    yield Progress(0.9, "Tracing the bone surface")
-    # Eased toward 1 and not clipped, so that the strongest ridges keep their peaks.
-    excess = np.maximum(evidence - KNEE, 0)
-    strength = evidence - excess + (1 - KNEE) * excess / (excess + 1 - KNEE)
+    yield Progress(0.9, "Weighing the evidence")
+    depth = picture.depth
+    slabs = batches(strength, SLAB_PIXELS)
+    for some in slabs:
+        strength[some] *= enhanced[some] * _below_skin(depth[some], chosen)
+    strength /= _top(picture, strength)
+    for some in slabs:
+        evidence = strength[some]
+        if chances is not None:
+            ridge = WITHOUT_RIDGE + (WITH_RIDGE - WITHOUT_RIDGE) * np.minimum(evidence, 1)
+            evidence = chances[0, some] * ridge * _below_skin(depth[some], chosen)
+        # Eased toward 1 and not clipped, so that the strongest ridges keep their peaks.
+        excess = np.maximum(evidence - KNEE, 0)
+        strength[some] = evidence - excess + (1 - KNEE) * excess / (excess + 1 - KNEE)
+    yield Progress(0.95, "Tracing the bone surface")
     surface = _thin(picture, strength, chosen.bone_threshold)
     return Bone(picture, enhanced, strength, surface, chances, chosen)
 
@@ -160,14 +175,22 @@ def _shadowing(picture: Picture, weight: float) -> Array:
     """High where an echo is bright and all that lies behind it is darker."""
     blur_mm = np.array([1.5 if picture.planes is None else 0, 1.0, 1.5])  # frames do not mix
     echo = ndimage.gaussian_filter(picture.pixels, blur_mm / picture.spacing, truncate=2)
-    behind = brightness_below(picture, reach_mm=10.0, gap_mm=2.0)
-    return np.asarray(np.maximum(echo - behind, 0) ** weight)
+    echo -= brightness_below(picture, reach_mm=10.0, gap_mm=2.0)
+    echo.clip(min=0, out=echo)
+    echo **= weight
+    return np.asarray(echo)
+
+
+def _below_skin(depth: Array, parameters: BoneParameters) -> Array:
+    return np.asarray(np.clip((depth - parameters.skin_mm) / SKIN_FADE_MM, 0, 1))
 
 
 def _thin(picture: Picture, strength: Array, threshold: float) -> Array:
     """The peaks down each column, without specks."""
     window = 2 * round(SURFACES_APART_MM / picture.spacing) + 1
-    peaks = (strength > threshold) & (strength == box_filter(np.maximum, strength, (1, window, 1)))
+    peaks = strength > threshold
+    for some in batches(strength, SLAB_PIXELS):
+        peaks[some] &= strength[some] == box_filter(np.maximum, strength[some], (1, window, 1))
     touching = np.ones((3, 3, 3), bool)
     touching[[0, 2]] = picture.planes is None
     pieces, _ = ndimage.label(peaks, touching)
@@ -177,7 +200,8 @@ def _thin(picture: Picture, strength: Array, threshold: float) -> Array:
 
 
 def _scaled(picture: Picture, values: Array) -> Array:
-    return np.asarray(np.minimum(values / _top(picture, values), 1))
+    scaled = values / _top(picture, values)
+    return np.asarray(scaled.clip(max=1, out=scaled))
 
 
 def _top(picture: Picture, values: Array) -> Array:
@@ -187,10 +211,8 @@ def _top(picture: Picture, values: Array) -> Array:
 
 def _quantile(picture: Picture, values: Array, share: float) -> Array:
     """Within the field: of a whole volume, or of each frame apart."""
-    groups = 1 if picture.planes is None else len(values)
-    inside = picture.mask.reshape(groups, -1)
-    levels = [
-        np.quantile(group[mask], share) if mask.any() else 0
-        for group, mask in zip(values.reshape(groups, -1), inside, strict=True)
-    ]
+    # A volume has so many pixels that an eighth of them tells as much.
+    groups = [np.s_[::2, ::2, ::2]] if picture.planes is None else range(len(values))
+    inside = (values[group][picture.mask[group]] for group in groups)
+    levels = [np.quantile(each, share) if each.size else 0 for each in inside]
     return np.array(levels, np.float32)[:, None, None]

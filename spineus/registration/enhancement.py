@@ -28,7 +28,7 @@ def enhance(
     scan: Scan, field: Field, parameters: BoneParameters | None = None, *, paper: bool = False
 ) -> Steps[Enhancement]:
     enhanced, surface = np.zeros((2, *scan.pixels.shape), np.uint8)
-    count = len(field.upright(scan.pixels))
+    count = field.shape_of(scan)[0]
     at_once = count if field.is_volume else FRAMES_AT_ONCE
     for first in range(0, count, at_once):
         planes = slice(first, min(first + at_once, count))
@@ -50,7 +50,7 @@ def _enhance_planes(
     if bone.picture is not fine:
         enhanced = finish(enhance_picture(fine, parameters))
     yield Progress(1, "Returning to the scan's grid")
-    shape = field.upright(scan.pixels)[planes].shape
+    shape = planes.stop - planes.start, *field.shape_of(scan)[1:]
     surface = resize(bone.surface, shape) > (0.5 if paper else 0.2)
     if not paper:  # traced again, so that it is one of the scan's own pixels thick
         strength = np.where(surface, resize(bone.strength, shape), 0)

@@ -5,13 +5,16 @@ covers all the bone that is seen; and each visible vertex searches along its own
 finds the steep bone that shows only as the edge of a shadow.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import KDTree
 
-from spineus.arrays import Array
+from spineus.arrays import Array, dot
 from spineus.registration.placement import Placement
 from spineus.registration.solver import Pulls, pull
-from spineus.registration.view import Sight, View
+from spineus.registration.view import View
 
 ECHO_SD_MM = 1.7  # of one vertex's match; wide, since its neighbours share its error
 # Blur draws the echo of convex bone inward, and so do the flat triangles of a mesh.
@@ -20,39 +23,59 @@ MOST_POINTS = 1500
 VERTEX_MM2 = 4.0  # the surface that a vertex stands for
 
 
-def to_points(view: View, spine: Placement, sight: Sight, reach_mm: float) -> Pulls:
+class Matches(NamedTuple):
+    """How far some vertices should move outward, and with how many inliers' weight."""
+
+    vertices: Array
+    mm: Array
+    inliers: Array
+
+
+def to_scan(views: Sequence[View], spine: Placement, reach_mm: float) -> Pulls:
+    """Both searches in every view. All that draws on one vertex becomes one pull."""
+    found = [
+        search(view, spine, visible, reach_mm)
+        for view, visible in ((view, view.sight(spine).vertices) for view in views)
+        for search in (_to_points, _along_normals)
+    ]
+    ids, mm, inliers = map(np.concatenate, zip(*found, strict=True))
+    total, moment = np.bincount(ids, inliers), np.bincount(ids, inliers * mm)
+    ids = np.flatnonzero(total > 0)
+    weights = total[ids] / (ECHO_SD_MM**2 + reach_mm**2)
+    return pull(spine, ids, spine.normals.take(ids, axis=0), moment[ids] / total[ids], weights)
+
+
+def _to_points(view: View, spine: Placement, visible: Array, reach_mm: float) -> Matches:
     """Each bone point draws the nearest visible vertex, unless it is too far to be an inlier."""
     stride = max(1, len(view.bone.points) // MOST_POINTS)
     points, strength = view.bone.points[::stride], view.bone.weights[::stride]
-    tree = KDTree(spine.vertices[sight.vertices], balanced_tree=False)
+    tree = KDTree(
+        spine.vertices.take(visible, axis=0), 24, balanced_tree=False, compact_nodes=False
+    )
     distance, nearest = tree.query(points, distance_upper_bound=3 * reach_mm + 1.5)
     hit = distance < np.inf
-    ids = sight.vertices[nearest[hit]]
-    gap = np.sum((points[hit] - spine.vertices[ids]) * spine.normals[ids], axis=1) + OUTWARD_MM
+    ids = visible[nearest[hit]]
+    apart = points[hit] - spine.vertices.take(ids, axis=0)
+    gap = dot(apart, spine.normals.take(ids, axis=0)) + OUTWARD_MM
     off = np.maximum(np.abs(gap), distance[hit] - 1.5)
     near = np.exp(-0.5 * (off / reach_mm) ** 2) * strength[hit]
-    weights = near / (near + 0.15) * strength[hit] * stride * view.picture.spacing**2 / VERTEX_MM2
-    ids, which = np.unique(ids, return_inverse=True)
-    total = np.bincount(which, weights) + 1e-9
-    return _pulls(spine, ids, np.bincount(which, weights * gap) / total, total, reach_mm)
+    area = stride * view.picture.spacing**2 / VERTEX_MM2
+    return Matches(ids, gap, near / (near + 0.15) * strength[hit] * area)
 
 
-def along_normals(view: View, spine: Placement, sight: Sight, reach_mm: float) -> Pulls:
+def _along_normals(view: View, spine: Placement, visible: Array, reach_mm: float) -> Matches:
     """Each visible vertex moves to the echo, or the end of the shadow, that lies on its normal."""
     stride = max(int(reach_mm), 1)  # a wide search needs few vertices
-    ids, spread = sight.vertices[::stride], max(reach_mm, 1.3)
+    ids, spread = visible[::stride], max(reach_mm, 1.3)
     offsets, step = np.linspace(-2.5 * spread, 2.5 * spread, 11, retstep=True)
-    ras = spine.vertices[ids, None] + (offsets - OUTWARD_MM)[:, None] * spine.normals[ids, None]
+    starts, normals = (
+        each.take(ids, axis=0).T[:, None] for each in (spine.vertices, spine.normals)
+    )
+    ras = np.moveaxis(starts + (offsets[:, None] - OUTWARD_MM) * normals, 0, -1)
+    shadow, strength = view.sample((view.shadow, view.bone.strength), ras)
+    edge, echo = np.maximum(-np.gradient(shadow, axis=0), 0), strength**2 * step / 2
+    belief = (edge + echo) * np.exp(-0.5 * (offsets[:, None] / spread) ** 2)
     # The field's rim is an edge too, but not of bone.
-    whole = view.holds(ras[:, 0]) & view.holds(ras[:, -1])
-    ids, ras = ids[whole], ras[whole]
-    edge = np.maximum(-np.gradient(view.sample(view.shadow, ras), axis=1), 0)
-    echo = view.sample(view.bone.strength, ras) ** 2 * step / 2
-    belief = (edge + echo) * np.exp(-0.5 * (offsets / spread) ** 2)
-    found = belief.sum(axis=1) + 1e-9
+    found = belief.sum(axis=0) * view.holds(ras[[0, -1]]).all(axis=0)
     inliers = stride * found**2 / (found**2 + 0.3**2)
-    return _pulls(spine, ids, belief @ offsets / found, inliers, reach_mm)
-
-
-def _pulls(spine: Placement, ids: Array, mm: Array, inliers: Array, reach_mm: float) -> Pulls:
-    return pull(spine, ids, spine.normals[ids], mm, inliers / (ECHO_SD_MM**2 + reach_mm**2))
+    return Matches(ids, offsets @ belief / (found + 1e-9), inliers)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from spineus.registration.view import View
 from spineus.scan import Field, Kind, Scan, find_field
 from spineus.scan.scan import SMALLEST_SIDE
 from spineus.shape import GAPS, SpineModel
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background, portion
 
 HEAD_OVER_HEELS = np.diag([-1.0, 1, -1, 1])
 
@@ -50,8 +51,9 @@ def register(
         first, last = (0.4 * (index + part) / len(scans) for part in (0, 1))
         yield Progress(first, "Finding the beam")
         field = fields[index] if fields else find_field(scan)
-        yield Progress(first, "Resampling the volume")
-        steps = search_bone(bone_picture(scan, field), bone, paper=paper)
+        resampling = Progress(first, "Resampling the volume")
+        picture = yield from in_background(partial(bone_picture, scan, field), resampling)
+        steps = search_bone(picture, bone, paper=paper)
         bones.append((yield from portion(steps, first, last)))
     fitting = register_bones(
         bones, level, cranial, parameters, model=model, landmarks=landmarks, start=start

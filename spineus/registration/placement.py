@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spineus.arrays import Array, transform_points, unit
+from spineus.arrays import Array, cross, dot, unit
 from spineus.shape import LUMBAR, Mesh, SpineModel, similarity
 from spineus.shape.anatomy import gap_axes
 
@@ -33,14 +33,12 @@ class Placement:
     @cached_property
     def vertices(self) -> Array:
         """(5 V, 3) in RAS."""
-        return np.concatenate([*map(transform_points, self.poses, self.shapes)])
+        turned = self.shapes @ self.poses[:, :3, :3].mT
+        return np.reshape(turned + self.poses[:, None, :3, 3], (-1, 3))
 
     @cached_property
     def normals(self) -> Array:
-        if self.weights.size:
-            own = np.array([Mesh(shape, self.model.faces).normals() for shape in self.shapes])
-        else:
-            own = self.model.mean_normals
+        own = self.model.normals(self.shapes) if self.weights.size else self.model.mean_normals
         return np.reshape(own @ unit(self.poses[:, :3, :3]).mT, (-1, 3))
 
     @property
@@ -87,11 +85,12 @@ class Placement:
     def own_jacobian(self, vertices: Array, directions: Array) -> Array:
         """How far each vertex moves along its direction, per unit of its own level's parameters."""
         level, vertex = np.divmod(vertices, self.shapes.shape[1])
-        along = np.einsum("ni,nij->nj", directions, self.poses[level, :3, :3]).astype(np.float32)
-        at = self.shapes[level, vertex]
+        turns = self.poses[:, :3, :3].take(level, axis=0)
+        along = np.einsum("ni,nij->nj", directions, turns).astype(np.float32)
+        at = self.shapes.reshape(-1, 3).take(vertices, axis=0)
         modes = self.model.modes_by_vertex[vertex, :, : self.weights.shape[1]]
         return np.column_stack(
-            [np.cross(at, along), along, np.sum(at * along, axis=1), (along[:, None] @ modes)[:, 0]]
+            [cross(at.T, along.T).T, along, dot(at, along), (along[:, None] @ modes)[:, 0]]
         )
 
     def jacobian(self, vertices: Array, directions: Array) -> Array:

@@ -8,10 +8,10 @@ import numpy as np
 
 from spineus.arrays import Array
 from spineus.registration.landmarks import Landmark, misses, to_landmarks
-from spineus.registration.matching import along_normals, to_points
+from spineus.registration.matching import to_scan
 from spineus.registration.parameters import RegistrationParameters
 from spineus.registration.placement import Placement
-from spineus.registration.solver import Pulls, contacts, normal_equations, solve
+from spineus.registration.solver import contacts, normal_equations, solve
 from spineus.registration.view import View
 from spineus.shape import LUMBAR
 from spineus.steps import Progress, Steps, portion
@@ -40,7 +40,7 @@ class Problem:
 
     def step(self, spine: Placement, modes: int, reach_mm: float) -> Placement:
         spine = spine.with_modes(min(modes, self.parameters.shape_modes))
-        pulls = self._echoes(spine, reach_mm)
+        pulls = [to_scan(self.views, spine, reach_mm)]
         if self.landmarks:
             pulls.append(to_landmarks(spine, self.landmarks))
         if modes:  # gently at first, so that neighbours can slide into place
@@ -55,16 +55,9 @@ class Problem:
         """
         explained = max(self.agreement(spine)[0], 0.01) ** 2
         trust = TRUST * explained / (1 - explained)
-        pulls = [each.weighted(trust) for each in self._echoes(spine, FINAL[-1][1])]
+        pulls = [to_scan(self.views, spine, FINAL[-1][1]).weighted(trust)]
         pulls.append(to_landmarks(spine, self.landmarks).weighted(CLICK_TRUST))
         return normal_equations(spine, pulls, 1.0)[0]
-
-    def _echoes(self, spine: Placement, reach_mm: float) -> list[Pulls]:
-        return [
-            match(view, spine, sight, reach_mm)
-            for view, sight in ((view, view.sight(spine)) for view in self.views)
-            for match in (to_points, along_normals)
-        ]
 
     def agreement(self, spine: Placement) -> Array:
         """The correlation of predicted with observed echoes, and of shadows."""

@@ -1,6 +1,6 @@
 """The M-step: one Gauss-Newton step toward the most probable shape and poses."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +34,7 @@ def pull(spine: Placement, vertices: Array, directions: Array, mm: Array, weight
     return Pulls(spine.jacobian(vertices, directions * firmness[:, None]), mm * firmness)
 
 
-def solve(spine: Placement, pulls: Iterable[Pulls], stiffness: float) -> Placement:
+def solve(spine: Placement, pulls: Sequence[Pulls], stiffness: float) -> Placement:
     factor, force = normal_equations(spine, pulls, stiffness)
     # numpy and scipy each bring a BLAS, whose idle threads spin and starve the other's. So only
     # numpy's gets work that is split among threads, and scipy's these two solves that are not.
@@ -42,15 +42,17 @@ def solve(spine: Placement, pulls: Iterable[Pulls], stiffness: float) -> Placeme
 
 
 def normal_equations(
-    spine: Placement, pulls: Iterable[Pulls], stiffness: float
+    spine: Placement, pulls: Sequence[Pulls], stiffness: float
 ) -> tuple[Array, Array]:
     """The lower Cholesky factor of the posterior's precision, and the force on each parameter."""
-    precision, force = (stiffness * part for part in _prior(spine))
-    for each in pulls:
-        precision += each.rows.T @ each.rows
-        force += each.gaps.astype(np.float32) @ each.rows
-    damping = np.tile(np.pad(DAMPING, (0, spine.weights.shape[1])), len(LUMBAR))
-    return np.linalg.cholesky(precision + np.diag(damping)), force
+    precision, force = _prior(spine, stiffness)
+    if pulls:
+        rows = np.concatenate([each.rows for each in pulls], dtype=np.float32)
+        precision += rows.T @ rows
+        force += np.concatenate([each.gaps for each in pulls], dtype=np.float32) @ rows
+    diagonal = np.einsum("ii->i", precision).reshape(len(LUMBAR), -1)
+    diagonal[:, :TWIST] += DAMPING
+    return np.linalg.cholesky(precision), force
 
 
 def contacts(spine: Placement, firmness: float) -> Pulls:
@@ -70,17 +72,18 @@ def contacts(spine: Placement, firmness: float) -> Pulls:
 
 def _facing(spine: Placement, own: Array, other: Array) -> Array:
     """Pairs (2, n) of a vertex and the nearest of the others, where there is one close by."""
-    tree = KDTree(spine.vertices[other], balanced_tree=False)
+    tree = KDTree(spine.vertices[other], 24, balanced_tree=False, compact_nodes=False)
     distance, nearest = tree.query(spine.vertices[own], distance_upper_bound=4)
     return np.array([own[distance < np.inf], other[nearest[distance < np.inf]]])
 
 
-def _prior(spine: Placement) -> tuple[Array, Array]:
+def _prior(spine: Placement, stiffness: float) -> tuple[Array, Array]:
     """The precision and the restoring force of the Gaussian priors on shape and pose."""
     model, (levels, modes) = spine.model, spine.weights.shape
     slope = np.zeros((POSE_SIZE, levels, TWIST))
-    for gap, back in enumerate(np.linalg.inv(spine.poses[1:]) @ spine.poses[:-1]):
-        slope[TWIST * gap : TWIST * (gap + 1), gap] = -similarity.adjoint(back)
+    backs = similarity.adjoint(np.linalg.inv(spine.poses[1:]) @ spine.poses[:-1])
+    for gap, back in enumerate(backs):
+        slope[TWIST * gap : TWIST * (gap + 1), gap] = -back
         slope[TWIST * gap : TWIST * (gap + 1), gap + 1] = np.eye(TWIST)
     slope[-1, :, similarity.SCALE] = 1 / levels
     rows = np.linalg.solve(model.pose_modes.T, slope.reshape(POSE_SIZE, -1))
@@ -88,11 +91,11 @@ def _prior(spine: Placement) -> tuple[Array, Array]:
     index = np.arange(spine.size).reshape(levels, -1)
     twists, weights = index[:, :TWIST].ravel(), index[:, TWIST:].T
     precision, force = np.zeros((spine.size, spine.size)), np.zeros(spine.size)
-    precision[np.ix_(twists, twists)] = rows.T @ rows
-    force[twists] = -rows.T @ model.pose_weights(spine.poses)
+    precision[np.ix_(twists, twists)] = stiffness * rows.T @ rows
+    force[twists] = -stiffness * rows.T @ model.pose_weights(spine.poses)
     # A person's vertebrae resemble each other, the more so the nearer they are.
     separation = np.abs(np.subtract.outer(range(levels), range(levels)))
-    alike = np.linalg.inv(model.kinship[:modes, None, None] ** separation)
+    alike = stiffness * np.linalg.inv(model.kinship[:modes, None, None] ** separation)
     precision[weights[:, :, None], weights[:, None]] = alike
     force[weights] = -(alike @ spine.weights.T[..., None])[..., 0]
     return precision, force

@@ -124,7 +124,7 @@ def _peaks(scores: Array, turns: Array) -> list[Array]:
 
 def _evidence(views: Sequence[View], ras: Array) -> Array:
     """Echoes and darkness on the search's grid, as contrasts with their surroundings."""
-    inside, *maps = np.sum([[view.sample(m, ras) for m in view.blurred] for view in views], axis=0)
+    inside, *maps = np.sum([view.sample(view.blurred, ras) for view in views], axis=0)
     contrasts = []
     # Echoes are set against their own depth, which removes sheets of fascia.
     for values, reach_mm in zip(maps, SURROUNDINGS_MM, strict=True):

@@ -1,5 +1,6 @@
 """One volume as the fit sees it: its echoes, its shadows, and what its scan lines can reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,13 +8,13 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from spineus.arrays import Array, resize
+from spineus.arrays import Array, dot, interpolate, resize
 from spineus.registration.bone import Bone
 from spineus.registration.placement import Placement
 from spineus.scan import Picture
 from spineus.scan.fan import pixel_centres
 
-CELL_MM = 1.5  # of the coarse maps
+CELL_MM, BLURRED_MM = 1.5, 2.4  # of the coarse maps, and of those for the search
 LINE_MM = 2.6  # between the scan lines of the depth buffer: about an edge of the mesh
 END_MM = 18.0  # from the centres of L1 and L5 to where the next bone begins
 
@@ -40,11 +41,12 @@ class View:
         """Whether positions lie in the imaged field."""
         return self._in_field(self.picture.from_ras(ras))
 
-    def sample(self, values: Array, ras: Array) -> Array:
-        """A map of any resolution that covers the picture, at positions (..., 3)."""
-        zoom = np.divide(values.shape, self.picture.pixels.shape)
-        index = (self.picture.from_ras(ras) + 0.5) * zoom - 0.5
-        return np.asarray(ndimage.map_coordinates(values, np.moveaxis(index, -1, 0), order=1))
+    def sample(self, maps: Sequence[Array], ras: Array) -> Array:
+        """Maps that cover the picture, all at any one resolution, at positions (..., 3)."""
+        zoom = np.divide(maps[0].shape, self.picture.pixels.shape)
+        return interpolate(
+            maps, np.moveaxis((self.picture.from_ras(ras) + 0.5) * zoom - 0.5, -1, 0)
+        )
 
     @cached_property
     def centre_line(self) -> tuple[Array, Array]:
@@ -54,58 +56,63 @@ class View:
         middle = np.array([(field.plane_fan or field.fan).x(0.5, y), y, field.fan.x(0.5, y)])
         index = middle / picture.grid.extent * picture.pixels.shape - 0.5
         beam, ras = picture.beam_at(index), picture.to_ras(index)
-        return ras - beam * self.sample(picture.depth, ras[None]), beam
+        return ras - beam * self.sample([picture.depth], ras), beam
 
     @cached_property
     def inside(self) -> Array:
-        return resize(self.picture.mask, self._coarse_shape)
+        return resize(self.picture.mask, self._shape())
 
     @cached_property
     def echoes(self) -> Array:
         """The coarse strength of bone."""
-        return resize(self.bone.strength * self.picture.mask, self._coarse_shape)
+        return resize(self.bone.strength * self.picture.mask, self._shape())
 
     @cached_property
     def shadow(self) -> Array:
-        """The chance of lying behind bone: the network's, or else from the darkness alone."""
+        """Each pixel's chance of lying behind bone: the network's, or from darkness alone."""
         if self.bone.chances is not None:
             return np.asarray(self.bone.chances[1])
-        level = np.sqrt(resize(self.picture.pixels, self._coarse_shape))
+        level = np.sqrt(resize(self.picture.pixels, self._shape()))
         reach = np.array([20, 1.5, 20]) / CELL_MM
         around = ndimage.gaussian_filter(level * self.inside, reach, truncate=2)
         around /= ndimage.gaussian_filter(self.inside, reach, truncate=2) + 1e-6
         darker = (around - level) * self.inside
         spread = np.sqrt(np.average(darker**2, weights=self.inside))
-        return np.asarray(expit(darker / (spread + 1e-6)) * self.inside)
+        return resize(expit(darker / (spread + 1e-6)) * self.inside, self.picture.pixels.shape)
 
     @cached_property
     def darkness(self) -> Array:
         """The coarse `shadow`."""
-        return resize(self.shadow, self._coarse_shape)
+        return resize(self.shadow, self._shape())
 
     @cached_property
     def blurred(self) -> list[Array]:
         """The field, the echoes and the darkness, smooth enough to be sampled sparsely."""
-        return [ndimage.uniform_filter(m, 3) for m in (self.inside, self.echoes, self.darkness)]
+        return [
+            resize(m, self._shape(BLURRED_MM)) for m in (self.inside, self.echoes, self.darkness)
+        ]
 
     def sight(self, spine: Placement) -> Sight:
         """A depth buffer along the scan lines."""
         picture, shape = self.picture, self._lines[1].shape[::2]
         ids = spine.everywhere(spine.model.rear).ravel()
-        index = picture.from_ras(spine.vertices[ids])
+        index = picture.from_ras(spine.vertices.take(ids, axis=0))
         shares = picture.line_shares(index)
-        crossed = ((shares >= 0) & (shares < 1)).all(axis=1)
-        ids, index, row = ids[crossed], index[crossed], index[crossed, 1]
-        line = np.ravel_multi_index((shares[crossed] * shape).astype(int).T, shape)
+        crossed = np.flatnonzero(((shares >= 0) & (shares < 1)).all(axis=1))
+        across, within = (shares * shape).T.take(crossed, axis=1).astype(int)
+        line, row = across * shape[1] + within, index[:, 1].take(crossed)
         first_row = np.full(np.prod(shape), np.inf)
         np.minimum.at(first_row, line, row)
         # A line that slips between the vertices of a surface must not see through it.
         first_row = ndimage.grey_opening(first_row.reshape(shape), 2)
-        near = (row < first_row.ravel()[line] + 4 / picture.spacing) & self._in_field(index)
-        facing = -np.sum(spine.normals[ids[near]] * picture.beam_at(index[near]), axis=1)
-        echo = np.bincount(line[near], facing.clip(0), first_row.size)
-        echo = echo / np.bincount(line[near], minlength=first_row.size).clip(1)
-        return Sight(ids[near][facing > 0], facing[facing > 0], first_row, echo.reshape(shape))
+        near = np.flatnonzero(row < first_row.take(line) + 4 / picture.spacing)
+        index = index.T.take(crossed[near], axis=1).T
+        near = near[in_field := self._in_field(index)]
+        ids, line = ids[crossed[near]], line[near]
+        facing = -dot(spine.normals.take(ids, axis=0), picture.beam_at(index)[in_field])
+        total = np.bincount(line, np.maximum(facing, 0), first_row.size)
+        echo = total / np.maximum(np.bincount(line, minlength=first_row.size), 1)
+        return Sight(ids[facing > 0], facing[facing > 0], first_row, echo.reshape(shape))
 
     def agreement(self, spine: Placement) -> tuple[float, float]:
         """How the echoes and the shadows that a placement predicts correlate with the scan's.
@@ -128,9 +135,8 @@ class View:
         )
         return echoes, shadows
 
-    @cached_property
-    def _coarse_shape(self) -> tuple[int, ...]:
-        return tuple(max(round(side / CELL_MM), 2) for side in self.picture.grid.extent)
+    def _shape(self, cell_mm: float = CELL_MM) -> tuple[int, ...]:
+        return tuple(max(round(side / cell_mm), 2) for side in self.picture.grid.extent)
 
     @cached_property
     def _lines(self) -> tuple[Array, ...]:
@@ -138,17 +144,17 @@ class View:
         field, extent = self.picture.field, self.picture.grid.extent
         fans = field.plane_fan or field.fan, field.fan
         lines = [max(round(float(fan.width(0.6 * extent[1])) / LINE_MM), 2) for fan in fans]
-        counts = lines[0], self._coarse_shape[1], lines[1]
+        counts = lines[0], self._shape()[1], lines[1]
         first, y, second = np.ix_(*map(pixel_centres, counts, (1, extent[1], 1)))
         mm = np.stack(np.broadcast_arrays(fans[0].x(first, y), y, fans[1].x(second, y)), axis=-1)
         ras = self.picture.to_ras(mm / extent * self.picture.pixels.shape - 0.5).astype(np.float32)
-        inside, *maps = (self.sample(m, ras) for m in (self.inside, self.echoes, self.darkness))
+        inside, *maps = self.sample((self.inside, self.echoes, self.darkness), ras)
         return ras, (inside > 0.9).astype(np.float32), *maps
 
     def _in_field(self, index: Array) -> Array:
-        cell, shape = np.rint(index).astype(int), np.array(self.picture.pixels.shape)
-        within = cell.clip(0, shape - 1)
-        return np.asarray((cell == within).all(-1) & self.picture.mask[*np.moveaxis(within, -1, 0)])
+        cell, mask = np.rint(index).astype(int), self.picture.grid.mask
+        within = np.ravel_multi_index((*np.moveaxis(cell, -1, 0),), mask.shape, mode="clip")
+        return np.asarray(((cell >= 0) & (cell < mask.shape)).all(axis=-1) & mask.take(within))
 
 
 def _standardised(values: Array, inside: Array) -> Array:

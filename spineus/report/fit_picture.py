@@ -72,7 +72,7 @@ def draw_plane(
 
     grid = np.mgrid[low[0] : high[0] : pixel_mm, low[1] : high[1] : pixel_mm]
     ras = through + np.moveaxis(grid, 0, -1) @ axes[:2]
-    canvas = Canvas(view.sample(picture.pixels, ras) ** 0.75, view.holds(ras), size)
+    canvas = Canvas(view.sample([picture.pixels], ras)[0] ** 0.75, view.holds(ras), size)
     for level, mesh in fit.meshes.items():
         ends, faces = _section(mesh, (mesh.vertices - through) @ axes[2])
         for line, seen in zip(place(ends), fit.seen[level][faces].sum(axis=1) > 1, strict=True):

@@ -43,9 +43,17 @@ class Field:
         """The inverse of `upright`."""
         return upright[:, :: -1 if self.beam[0] == "-" else 1].transpose(np.argsort(self.axes))
 
+    def shape_of(self, scan: Scan) -> tuple[int, ...]:
+        """The scan's numbers of planes, rows and columns."""
+        return tuple(scan.pixels.shape[axis] for axis in self.axes)
+
+    def planes_of(self, scan: Scan, planes: slice) -> Array:
+        """Some of the scan's planes, upright."""
+        return self.upright(scan.along(self.axes[0], planes))
+
     def mask_on(self, scan: Scan) -> Array:
         """The field on the scan's own grid, as a read-only view."""
-        shape = self.upright(scan.pixels).shape
+        shape = self.shape_of(scan)
         mask = resize_nearest(self.mask, shape if self.is_volume else shape[1:])
         return self.stored(np.broadcast_to(mask, shape))
 
@@ -133,11 +141,10 @@ def _samples(scan: Scan, frame_axis: int | None) -> Array:
         # A whole back is far longer than it is deep, and still needs rows to show its depth.
         side = min(extent.max(), 1.5 * np.cbrt(extent.prod()))
         shape = np.ceil(extent / side * VOLUME_SURVEY_SIDE).astype(int)
-        return _unfilled(resize_nearest(scan.pixels, tuple(np.fmin(shape, scan.pixels.shape))))[
-            None
-        ]
-    frames = np.moveaxis(scan.pixels, frame_axis, 0)
-    frames = frames[:: -(-len(frames) // SURVEYED_FRAMES)]
+        small = resize_nearest(scan.pixels, tuple(np.fmin(shape, scan.pixels.shape)))
+        return _unfilled(small)[None]
+    spread = slice(None, None, -(-scan.pixels.shape[frame_axis] // SURVEYED_FRAMES))
+    frames = np.moveaxis(scan.along(frame_axis, spread), frame_axis, 0)
     extent = np.delete(extent, frame_axis)
     shape = np.fmin(np.ceil(extent / extent.max() * FRAME_SURVEY_SIDE), frames.shape[1:])
     small = resize_nearest(frames, tuple(shape.astype(int)))

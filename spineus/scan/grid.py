@@ -1,12 +1,13 @@
 """The working grid of a picture: its field, its depths and its scan lines."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import Array, box_filter, resize_nearest
+from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter, resize_nearest
 from spineus.scan.fan import Fan, pixel_centres
 from spineus.scan.field import Field
 
@@ -64,6 +65,18 @@ class Grid:
             lines = _take_by_row(lines, sources, axis)
         return lines
 
+    def along_lines(self, work: Callable[[Array, Array], Array], array: Array) -> Array:
+        """`from_lines(work(to_lines(array), line_mask))`, a slab of a volume at a time."""
+        if -3 not in self._warps:
+            return self.from_lines(work(self.to_lines(array), self.line_mask))
+        within = replace(self, field=replace(self.field, plane_fan=None))
+        sources, back = self._warps[-3]
+        result = np.empty((sources.shape[1], *array.shape[1:]), array.dtype)
+        for some in batches(result, SLAB_PIXELS):
+            lines = within.to_lines(_take_by_row(array, sources[:, some], -3))
+            result[some] = within.from_lines(work(lines, self.line_mask[some]))
+        return _take_by_row(result, back, -3)
+
     @cached_property
     def _warps(self) -> dict[int, tuple[Array, Array]]:
         y = pixel_centres(self.shape[1], self.extent[1])[:, None]
@@ -92,6 +105,7 @@ def _line_tables(fan: Fan, y: Array, count: int, extent: float) -> tuple[Array, 
 def _take_by_row(array: Array, sources: Array, axis: int) -> Array:
     rows = np.arange(len(sources))
     if axis == -3:
-        return np.asarray(array[..., sources.T, rows, :])
+        flat = array.reshape(*array.shape[:-3], -1, array.shape[-1])
+        return np.asarray(flat.take(sources.T * len(rows) + rows, axis=-2, mode="clip"))
     flat = array.reshape(*array.shape[:-2], -1)
     return np.asarray(flat.take(sources + rows[:, None] * array.shape[-1], axis=-1, mode="clip"))

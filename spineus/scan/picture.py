@@ -57,7 +57,7 @@ class Picture:
     def to_ras(self, index: ArrayLike) -> Array:
         return self.scan.to_ras(self.to_stored(index))
 
-    @property
+    @cached_property
     def index_to_ras(self) -> Array:
         """The 4 x 4 matrix of `to_ras`, for any scan but a sweep."""
         return np.asarray(self.scan.ijk_to_ras[:, [2, 1, 0, 3]] @ self._index_to_stored)
@@ -70,15 +70,16 @@ class Picture:
         z, y, x = np.moveaxis((np.asarray(index) + 0.5) * self._pixel_mm(), -1, 0)
         plane_fan = self.field.plane_fan
         across = plane_fan.share(z, y) if plane_fan and self.planes is None else np.zeros_like(z)
-        return np.stack([across, self.field.fan.share(x, y)], axis=-1)
+        return np.moveaxis(np.array([across, self.field.fan.share(x, y)]), 0, -1)
 
     def beam_at(self, index: ArrayLike) -> Array:
-        """The beam's unit direction in RAS at each position."""
+        """The beam's unit direction in RAS at each position, for any scan but a sweep."""
         across, within = np.moveaxis(self.line_shares(index).clip(0, 1), -1, 0)
         plane_fan = self.field.plane_fan
         tilt = plane_fan.slope(across) if plane_fan and self.planes is None else 0 * across
-        step = np.stack([tilt, np.ones_like(tilt), self.field.fan.slope(within)], axis=-1)
-        return unit(self.to_ras(index + step / self._pixel_mm()) - self.to_ras(index))
+        step = np.array([tilt, np.ones_like(tilt), self.field.fan.slope(within)])
+        beam = np.tensordot(self.index_to_ras[:3, :3] / self._pixel_mm(), step, 1)
+        return unit(np.moveaxis(beam, 0, -1))
 
     def from_scan_grid(self, stored: Array) -> Array:
         """Labels on the scan's grid, brought to this one by nearest pixel."""
@@ -96,7 +97,7 @@ class Picture:
 
     @cached_property
     def _index_to_stored(self) -> Array:
-        sizes = np.array(self.field.upright(self.scan.pixels).shape)
+        sizes = np.array(self.field.shape_of(self.scan))
         scale = sizes / self.pixels.shape
         shift = scale / 2 - 0.5
         if self.planes is not None:
@@ -115,14 +116,14 @@ def make_picture(
 
     A whole volume gets cubic voxels and scan lines in 3D. Chosen planes stay separate frames.
     """
-    upright = field.upright(scan.pixels)
-    extent = field.spacing * upright.shape
+    upright = field.planes_of(scan, planes or slice(None))
+    extent = field.spacing * field.shape_of(scan)
     shape = tuple(max(round(side / spacing_mm), 2) for side in extent)
     if field.is_volume and planes is None:
         kept, grid = None, grid_of(field, shape, tuple(extent))
     else:
-        kept = range(len(upright))[planes or slice(None)]
-        upright, shape = upright[planes or slice(None)], (len(kept), *shape[1:])
+        kept = range(field.shape_of(scan)[0])[planes or slice(None)]
+        shape = len(kept), *shape[1:]
         if field.is_volume:
             grid = Grid(field.of_planes(kept, extent[0]), shape, tuple(extent))
         else:

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spineus.arrays import Array, transform_points
 from spineus.errors import InputError
+from spineus.scan.pixels import Frames, grey
 
 SMALLEST_SIDE = 16
 SPACING_LIMITS_MM = (0.005, 5.0)
-LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Kind(StrEnum):
@@ -25,7 +26,7 @@ class Kind(StrEnum):
 class Scan:
     """Grey pixels of any numeric type, indexed [k, j, i]; frames are stacked along k."""
 
-    pixels: Array
+    pixels: Array  # for a clip in Slicer's scene, `Frames` stands in for the array
     ijk_to_ras: Array  # the stored grid, on which outputs are written
     kind: Kind
     calibrated: bool
@@ -47,6 +48,10 @@ class Scan:
         if self.poses is None:
             return np.zeros(len(self.pixels), bool)
         return np.asarray(np.isfinite(self.poses).all(axis=(1, 2)))
+
+    def along(self, axis: int, which: slice) -> Array:
+        """The pixels of some planes across one axis."""
+        return self.pixels[which] if axis == 0 else self.pixels[*[slice(None)] * axis, which]
 
     def to_ras(self, kji: ArrayLike) -> Array:
         """RAS positions of array indices (..., 3); NaN in a sweep's untracked frames."""
@@ -81,7 +86,7 @@ class Scan:
 
 
 def make_scan(
-    pixels: Array,
+    pixels: Array | Frames,
     ijk_to_ras: Array | None = None,
     *,
     kind: Kind | None = None,
@@ -93,7 +98,7 @@ def make_scan(
     Untracked pixels of exactly 1 mm count as uncalibrated, since that is what software writes when
     it knows no better. Several frames are a stack if their header places them nowhere.
     """
-    pixels = _grey(pixels[None] if pixels.ndim == 2 else pixels)
+    pixels = cast(Array, pixels) if isinstance(pixels, Frames) else grey(pixels)
     matrix = np.diag([-1.0, -1, 1, 1]) if ijk_to_ras is None else np.asarray(ijk_to_ras, float)
     if not np.isfinite(matrix).all() or abs(np.linalg.det(matrix)) < 1e-12:
         raise InputError("The scan's header has no usable geometry; export the scan again.")
@@ -112,24 +117,3 @@ def make_scan(
         kind = Kind.STACK if is_one_mm[0] and not matrix[:3, 3].any() else Kind.VOLUME
     measured = is_one_mm[1:] if kind is Kind.STACK else is_one_mm[sides > 1]
     return Scan(pixels, matrix, kind, poses is not None or not measured.all(), poses, region)
-
-
-def _grey(pixels: Array) -> Array:
-    if pixels.ndim == 4 and pixels.shape[-1] <= 4:
-        pixels = _from_colour(pixels[..., :3]) if pixels.shape[-1] >= 3 else pixels[..., 0].copy()
-    if pixels.ndim != 3 or pixels.dtype.kind not in "buif":
-        raise InputError("This is not a grey or colour picture, clip or volume; choose a scan.")
-    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-        pixels = np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
-    return pixels.astype(np.uint8) if pixels.dtype == bool else pixels
-
-
-def _from_colour(rgb: Array) -> Array:
-    """The darkest channel, which drops coloured marks, unless the echoes themselves are tinted."""
-    _, rows, columns, _ = rgb.shape
-    middle = rgb[:: len(rgb) // 8 + 1, rows // 4 : -rows // 4 : 4, columns // 4 : -columns // 4 : 4]
-    low, high = middle.min(axis=-1), middle.max(axis=-1)
-    lit = high > 0.15 * high.max(initial=0)
-    if (low[lit] < 0.8 * high[lit]).sum() > 0.8 * lit.sum():
-        return np.array([(frame @ LUMINANCE).astype(rgb.dtype) for frame in rgb])
-    return np.asarray(np.minimum(np.minimum(rgb[..., 0], rgb[..., 1]), rgb[..., 2]))

@@ -76,7 +76,7 @@ class ContextEvidence:
 
     def decide(self, parameters: SegmentationParameters) -> tuple[Array, Candidate | None]:
         """The shadow's labels and the likeliest process, upright at the scan's own resolution."""
-        shape = self.picture.field.upright(self.picture.scan.pixels).shape[1:]
+        shape = self.picture.field.shape_of(self.picture.scan)[1:]
         candidate = self._candidate(shape, parameters.process_threshold)
         shadow = self._shadow(parameters.shadow_threshold)
         column = int((candidate.centre[1] + 0.5) * shadow.shape[1] / shape[1])

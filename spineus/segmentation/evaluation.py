@@ -14,7 +14,7 @@ from spineus.segmentation.metrics import compare_labels, confusion_matrix
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.pipeline import segment
 from spineus.segmentation.regularise import classified
-from spineus.steps import Steps, portion
+from spineus.steps import Progress, Steps, portion
 
 WORST_KEPT = 6
 STAGES = ("before", "after")  # regularisation
@@ -50,13 +50,14 @@ class Evaluation:
             steps = segment(example.scan, parameters, classifier, example.field)
             result = yield from portion(steps, done / count, (done + 1) / count)
             for plane in example.labelled_planes():
-                self._add_frame(example, plane, classifier, result.labels)
+                yield Progress((done + 1) / count, "Comparing")
+                self._add_frame(example, plane, classifier, result.labels_of(plane))
 
-    def _add_frame(self, example: Example, plane: int, classifier: Classifier, out: Array) -> None:
+    def _add_frame(
+        self, example: Example, plane: int, classifier: Classifier, found: Array
+    ) -> None:
         scan, upright = example.scan, example.field.upright
-        truth, found, inside = (
-            upright(a)[plane] for a in (example.labels, out, example.field.mask_on(scan))
-        )
+        truth, inside = (upright(a)[plane] for a in (example.labels, example.field.mask_on(scan)))
         # The black margin is no credit to anyone.
         truth = np.where(inside | (truth != OTHER) | (found != OTHER), truth, UNKNOWN)
         evidence = classify(scan, example.field, plane, classifier)

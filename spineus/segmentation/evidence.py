@@ -37,7 +37,7 @@ class LdaEvidence:
         """The shadow's labels and the process, upright at the scan's own resolution."""
         picture = self.picture
         coarse = regularise(self.classes, self.bone, picture.spacing, parameters) * picture.mask
-        labels = resize_nearest(coarse[0], picture.field.upright(picture.scan.pixels).shape[1:])
+        labels = resize_nearest(coarse[0], picture.field.shape_of(picture.scan)[1:])
         rows, columns = np.unravel_index(np.flatnonzero(labels == PROCESS), labels.shape)
         if not len(rows):
             return labels, None

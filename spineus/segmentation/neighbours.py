@@ -7,6 +7,7 @@ import numpy as np
 
 from spineus.arrays import Array, resize_nearest
 from spineus.scan import Field, Kind, Scan
+from spineus.scan.pixels import thumbnails
 from spineus.segmentation.result import Candidate
 
 SAME_PLACE_MM = 4.0
@@ -30,11 +31,9 @@ def stations(scan: Scan, field: Field, planes: Sequence[int]) -> Array:
         tracked = np.linalg.norm(np.diff(scan.to_ras(middles), axis=0), axis=1)
         steps = np.where(np.isnan(tracked), steps, tracked)
     elif len(numbers) > 1:  # a stack may be a clip, or a pile of frames from anywhere
-        frames = field.upright(scan.pixels)
-        inside = resize_nearest(field.mask[0], (48, 48))
-        small = (
-            np.array([resize_nearest(frames[n], (48, 48)) for n in numbers], np.float32) * inside
-        )
+        small = field.upright(thumbnails(scan.pixels))[numbers].astype(np.float32)
+        inside = resize_nearest(field.mask[0], small.shape[1:])
+        small *= inside
         row_means = small.sum(axis=2, keepdims=True) / np.maximum(inside.sum(1, keepdims=True), 1)
         small = (small - row_means)[:, inside]  # any two frames fade alike with depth
         small /= np.linalg.norm(small, axis=1, keepdims=True) + 1e-9

@@ -9,11 +9,10 @@ from spineus.arrays import Array
 from spineus.scan import Field, Scan, find_field
 from spineus.segmentation.context import ContextClassifier
 from spineus.segmentation.evidence import Classifier, Evidence, classify, load_classifier
-from spineus.segmentation.labels import PROCESS
 from spineus.segmentation.lda import LdaClassifier
 from spineus.segmentation.neighbours import bodies, solid, stations, vote
 from spineus.segmentation.parameters import SegmentationParameters
-from spineus.segmentation.result import Candidate, FrameResult, Process, Segmentation
+from spineus.segmentation.result import Candidate, Drawing, FrameResult, Process, Segmentation
 from spineus.steps import Progress, Steps, in_parallel, portion
 
 TRIAL_PLANES = 12
@@ -39,35 +38,35 @@ def segment(
     classifier = classifier or load_classifier(method=chosen.method)
     as_published = isinstance(classifier, LdaClassifier)
     field = field or (yield from portion(transverse_field(scan), 0, 0.1))
-    labels = np.zeros(scan.pixels.shape, np.uint8)
-    upright = field.upright(labels)
-    planes = range(len(upright)) if planes is None else planes
+    count, *shape = field.shape_of(scan)
+    planes = range(count) if planes is None else planes
+    drawings: dict[int, Drawing] = {}
 
     def segment_plane(plane: int) -> Candidate | None:
         evidence = (classified or {}).get(plane) or classify(scan, field, plane, classifier)
-        upright[plane], candidate = evidence.decide(chosen)
+        labels, candidate = evidence.decide(chosen)
+        drawings[plane] = Drawing.of(labels)
         return candidate
 
-    steps = in_parallel(segment_plane, planes, "Segmenting", 1 if as_published else 4)
+    steps = in_parallel(segment_plane, planes, "Segmenting")
     candidates = yield from portion(steps, 0.1, 1)
     travel, pixel_mm = stations(scan, field, planes), field.spacing[1:]
     if not as_published:  # the paper judges each frame alone, and never doubts
         candidates = vote(candidates, travel, pixel_mm, chosen.agreement_mm)
     least = 0 if as_published else chosen.least_confidence
     accepted = [each if each and each.confidence >= least else None for each in candidates]
-    if field.is_volume and len(planes) == len(upright) and chosen.agreement_mm and not as_published:
-        accepted = solid(accepted, travel, pixel_mm, upright.shape[1:])
+    if field.is_volume and len(planes) == count and chosen.agreement_mm and not as_published:
+        accepted = solid(accepted, travel, pixel_mm, shape)
     numbers = np.zeros(len(planes), int)
     for number, members in enumerate(bodies(accepted, travel, pixel_mm), 1):
         numbers[members] = number
     frames = []
     for plane, candidate, kept, body in zip(planes, candidates, accepted, numbers, strict=True):
-        if kept:
-            upright[plane][kept.pixels] = PROCESS
+        drawings[plane] = replace(drawings[plane], process=kept)
         process = _located(scan, field, plane, kept, int(body)) if kept else None
         frames.append(FrameResult(plane, process, candidate.confidence if candidate else 0.0))
     chosen = replace(chosen, method="lda" if as_published else "default")
-    return Segmentation(scan, field, labels, tuple(frames), chosen, classifier.record)
+    return Segmentation(scan, field, drawings, tuple(frames), chosen, classifier.record)
 
 
 def transverse_field(scan: Scan, beam: str | None = None) -> Steps[Field]:

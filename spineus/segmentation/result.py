@@ -1,10 +1,15 @@
 """What a segmentation found, frame by frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from spineus.arrays import Array
 from spineus.scan import Field, Scan
+from spineus.segmentation.labels import PROCESS
 from spineus.segmentation.parameters import SegmentationParameters
 
 DOUBTFUL = (0.15, 0.85)  # between these confidences, a person should look
@@ -18,6 +23,27 @@ class Candidate:
     centre: Array  # (row, column), likewise
     depth_mm: float
     confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """One upright frame's labels, as runs of equal pixels: a fiftieth of their usual size."""
+
+    values: Array
+    lengths: Array
+    process: Candidate | None = None  # drawn over the runs, once it is believed
+
+    @classmethod
+    def of(cls, labels: Array) -> "Drawing":
+        flat = labels.ravel()
+        ends = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
+        return cls(flat[ends], np.diff(ends, prepend=-1).astype(np.int32))
+
+    def labels(self, shape: tuple[int, ...]) -> Array:
+        labels = self.values.repeat(self.lengths).reshape(shape)
+        if self.process:
+            labels[self.process.pixels] = PROCESS
+        return labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +71,7 @@ class FrameResult:
 class Segmentation:
     scan: Scan
     field: Field
-    labels: Array  # on the scan's grid: 0 other, 1 spinous process, 2 shadow
+    drawings: Mapping[int, Drawing]  # by plane
     frames: tuple[FrameResult, ...]
     parameters: SegmentationParameters
     classifier_record: dict[str, Any]
@@ -54,3 +80,15 @@ class Segmentation:
     def frame_axis(self) -> int:
         """The axis of the scan's pixels along which the frames lie."""
         return self.field.axes[0]
+
+    @cached_property
+    def labels(self) -> Array:
+        """On the scan's grid: 0 other, 1 spinous process, 2 shadow."""
+        labels = np.zeros(self.scan.pixels.shape, np.uint8)
+        for plane in self.drawings:
+            self.field.upright(labels)[plane] = self.labels_of(plane)
+        return labels
+
+    def labels_of(self, plane: int) -> Array:
+        """One frame's labels, upright. The others are not unpacked."""
+        return self.drawings[plane].labels(self.field.shape_of(self.scan)[1:])

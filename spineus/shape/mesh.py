@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import ndimage, sparse
 
-from spineus.arrays import Array, transform_points, unit
+from spineus.arrays import Array, cross, transform_points, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +21,8 @@ class Mesh:
 
     def area_vectors(self) -> Array:
         """At each vertex, the outward normal times the mm² of surface that it stands for."""
-        a, b, c = self.vertices[self.faces.T]
-        thirds = np.cross(b - a, c - a) / 6
-        corners, count = self.faces.T.ravel(), len(self.vertices)
-        return np.stack([np.bincount(corners, np.tile(x, 3), count) for x in thirds.T], axis=1)
+        corners = corners_of(self.faces, len(self.vertices))
+        return np.asarray(area_vectors(self.vertices[None], self.faces, corners)[0])
 
     def normals(self) -> Array:
         return unit(self.area_vectors())
@@ -82,6 +80,18 @@ class Mesh:
         surface.SetInput(self.to_polydata())
         surface.FunctionValue(numpy_to_vtk(np.ascontiguousarray(points, float), deep=True), found)
         return np.array(vtk_to_numpy(found))
+
+
+def corners_of(faces: Array, vertices: int) -> Any:
+    """A sparse matrix (V, F) that holds 1 where a vertex is a corner of a face."""
+    entries = np.ones(faces.size, np.float32), faces.ravel(), np.arange(0, faces.size + 1, 3)
+    return sparse.csc_array(entries, shape=(vertices, len(faces)))
+
+
+def area_vectors(shapes: Array, faces: Array, corners: Any) -> Array:
+    """`Mesh.area_vectors` for shapes (n, V, 3) with the same faces."""
+    a, b, c = np.moveaxis(np.ascontiguousarray(shapes.T).take(faces.T, axis=1), 1, 0)
+    return np.array([corners @ thirds for thirds in cross(b - a, c - a) / 6]).T
 
 
 def isosurface(values: Array, level: float, index_to_ras: Array) -> Mesh:

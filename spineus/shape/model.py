@@ -15,12 +15,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from spineus.archive import DATA, load_arrays, save_arrays
-from spineus.arrays import Array, transform_points
+from spineus.arrays import Array, transform_points, unit
 from spineus.errors import InputError
 from spineus.shape import similarity
 from spineus.shape.anatomy import canal_walls, find_regions
 from spineus.shape.levels import LEVELS, LUMBAR
-from spineus.shape.mesh import Mesh
+from spineus.shape.mesh import Mesh, area_vectors, corners_of
 
 KIND, VERSION = "spine model", 1
 POSE_SIZE = 7 * (len(LUMBAR) - 1) + 1
@@ -52,7 +52,11 @@ class SpineModel:
 
     @cached_property
     def mean_normals(self) -> Array:
-        return np.array([Mesh(mean, self.faces).normals() for mean in self.means])
+        return self.normals(self.means)
+
+    @cached_property
+    def _corners(self) -> Any:
+        return corners_of(self.faces, self.means.shape[1])
 
     @cached_property
     def modes_by_vertex(self) -> Array:
@@ -79,6 +83,10 @@ class SpineModel:
         """The vertebrae (5, V, 3) in their own frames, for weights (5, k) of the first modes."""
         modes = self.shape_modes[: weights.shape[1]]
         return np.asarray(self.means + np.tensordot(weights.astype(np.float32), modes, 1))
+
+    def normals(self, shapes: Array) -> Array:
+        """The unit normals of vertebrae (n, V, 3), in one pass over the faces that they share."""
+        return unit(area_vectors(shapes, self.faces, self._corners))
 
     def poses(self, weights: Array) -> Array:
         """The five poses (5, 4, 4) of an upright spine, for weights of the first geodesics."""

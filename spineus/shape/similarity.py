@@ -16,7 +16,7 @@ _GENERATORS = np.cross(np.eye(3), np.eye(3)[:, None])
 
 
 def _cross_matrix(vectors: Array) -> Array:
-    return np.asarray(np.tensordot(vectors, _GENERATORS, 1))
+    return np.asarray(np.einsum("...i,ijk->...jk", vectors, _GENERATORS))
 
 
 def exp(twists: Array) -> Array:
@@ -44,12 +44,14 @@ def scale_of(transforms: Array) -> Array:
     return np.asarray(np.cbrt(np.linalg.det(transforms[..., :3, :3])))
 
 
-def adjoint(transform: Array) -> Array:
-    """The 7 x 7 matrix A for which `transform @ exp(v) == exp(A @ v) @ transform`."""
-    turn, shift = transform[:3, :3] / scale_of(transform), transform[:3, 3]
-    matrix = np.eye(7)
-    matrix[ROTATION, ROTATION] = turn
-    matrix[TRANSLATION] = np.c_[_cross_matrix(shift) @ turn, transform[:3, :3], -shift]
+def adjoint(transforms: Array) -> Array:
+    """For each transform T, the 7 x 7 matrix A for which `T @ exp(v) == exp(A @ v) @ T`."""
+    linear, shift = transforms[..., :3, :3], transforms[..., :3, 3]
+    turn = linear / scale_of(transforms)[..., None, None]
+    matrix = np.zeros((*transforms.shape[:-2], 7, 7))
+    matrix[..., ROTATION, ROTATION], matrix[..., SCALE, SCALE] = turn, 1
+    parts = _cross_matrix(shift) @ turn, linear, -shift[..., None]
+    matrix[..., TRANSLATION, :] = np.concatenate(parts, axis=-1)
     return matrix
 
 
@@ -77,7 +79,7 @@ def procrustes(source: Array, target: Array) -> Array:
 
 def _expm(matrices: Array) -> Array:
     """By scaling and squaring. scipy's wakes its own BLAS threads, which then starve numpy's."""
-    small, result = matrices / 2**HALVINGS, np.eye(matrices.shape[-1])
+    small, result = matrices / 2**HALVINGS, (identity := np.eye(matrices.shape[-1]))
     for order in range(8, 0, -1):
-        result = np.eye(matrices.shape[-1]) + small @ result / order
+        result = identity + small @ result / order
     return np.linalg.matrix_power(result, 2**HALVINGS)
