@@ -46,7 +46,7 @@ def corners(field: Field, scan: Scan, plane: int) -> Array:
 def beam_line(field: Field, scan: Scan, plane: int) -> Array:
     """The start of the middle scan line, in a plane that holds some of the field."""
     mask = _mask_of(field, scan, plane)
-    cell_mm = field.spacing[1:] * field.upright(scan.pixels).shape[1:] / mask.shape
+    cell_mm = field.spacing[1:] * field.shape_of(scan)[1:] / mask.shape
     rows = np.flatnonzero(mask.any(axis=1))
     columns = (field.fan.x(0.5, rows * cell_mm[0]) / cell_mm[1]).clip(0, mask.shape[1] - 1)
     first = int(mask[rows, columns.astype(int)].argmax())
@@ -55,19 +55,19 @@ def beam_line(field: Field, scan: Scan, plane: int) -> Array:
 
 
 def _mask_of(field: Field, scan: Scan, plane: int) -> Array:
-    return np.asarray(field.mask[plane * len(field.mask) // len(field.upright(scan.pixels))])
+    return np.asarray(field.mask[plane * len(field.mask) // field.shape_of(scan)[0]])
 
 
 def _stored(field: Field, scan: Scan, plane: int, coarse: Array) -> Array:
     """From (row, column) of the field's coarse mask to the scan's own indices."""
-    shape = field.upright(scan.pixels).shape[1:]
+    shape = field.shape_of(scan)[1:]
     upright = np.insert((coarse + 0.5) * shape / field.mask.shape[1:] - 0.5, 0, plane, axis=1)
     return _flipped(field, shape[0], upright)[:, np.argsort(field.axes)]
 
 
 def within(field: Field, scan: Scan, outline: ArrayLike) -> Field:
     """The field with the drawn outline in place of a frame's, or cutting through a volume's."""
-    shape = np.array(field.upright(scan.pixels).shape[1:])
+    shape = np.array(field.shape_of(scan)[1:])
     upright = _flipped(field, shape[0], np.asarray(outline, float)[:, field.axes])
     coarse = (upright[:, 1:] + 0.5) / shape * field.mask.shape[1:] - 0.5
     canvas = Image.new("1", field.mask.shape[:0:-1])

@@ -17,6 +17,7 @@ from spineus.mrml.sequences import Clip
 from spineus.mrml.state import State
 from spineus.scan import Field, Kind, Picture, Scan, find_field, make_scan
 from spineus.scan.field import SURVEYED_FRAMES
+from spineus.scan.pixels import Frames, grey, thumbnails
 from spineus.steps import Progress, Steps
 
 T = TypeVar("T")
@@ -114,26 +115,27 @@ class Source:
         )
 
     def read(self) -> Steps[Scan]:
-        """The whole scan."""
+        """The whole scan. Its pixels are the scene's own, not a copy."""
         sample, clip = self.sample(), self.clip
         if clip is None:
             return sample
-        pixels = np.empty((len(clip), *sample.pixels.shape[1:]), sample.pixels.dtype)
-        poses = np.empty((len(clip), 4, 4))
+        stored, small, poses = [], [], []
         for frame in range(len(clip)):
             yield Progress(frame / len(clip), "Reading the frames")
-            pixels[frame], poses[frame] = self._frame_pixels(clip, frame), clip.pose(frame)
-        return self._clip_scan(clip, pixels, poses)
+            stored.append(self._frame_pixels(clip, frame))
+            small.append(thumbnails(grey(stored[-1])).copy())
+            poses.append(clip.pose(frame))
+        return self._clip_scan(clip, Frames(stored, np.concatenate(small)), np.array(poses))
 
     def holding(self, frame: int) -> tuple[Scan, int]:
         """A scan that holds this frame and is quick to read, and the frame's number in it."""
         return (self._frames(self.clip, [frame]), 0) if self.clip else (self.sample(), frame)
 
     def frame_count(self, field: Field) -> int:
-        return len(self.clip or field.upright(self.sample().pixels))
+        return len(self.clip or ()) or field.shape_of(self.sample())[0]
 
     def _frames(self, clip: Clip, which: Sequence[int]) -> Scan:
-        pixels = np.array([self._frame_pixels(clip, frame) for frame in which])
+        pixels = np.concatenate([grey(self._frame_pixels(clip, frame)) for frame in which])
         return self._clip_scan(clip, pixels, np.array([clip.pose(frame) for frame in which]))
 
     def field(self, plane_axis: int | None = None) -> Field:
@@ -171,17 +173,17 @@ class Source:
         return self._corrected(make_scan(stored.pixels, self.shown_to_ras(), kind=stored.kind))
 
     def _frame_pixels(self, clip: Clip, frame: int) -> Array:
-        pixels = make_scan(_pixels(clip.image(frame))).pixels
+        pixels = _pixels(clip.image(frame))
         if len(pixels) > 1:
             raise InputError(
                 f"{self.name} is a sequence of volumes. In the Data module, clone the one that "
                 "you want, and choose the clone."
             )
-        if pixels.shape != _pixels(clip.image(0)).shape[:3]:
+        if pixels.shape[:3] != _pixels(clip.image(0)).shape[:3]:
             raise InputError(f"Frame {frame + 1} has another size than the first. Split the clip.")
-        return np.asarray(pixels[0])
+        return pixels
 
-    def _clip_scan(self, clip: Clip, pixels: Array, poses: Array) -> Scan:
+    def _clip_scan(self, clip: Clip, pixels: Array | Frames, poses: Array) -> Scan:
         if not clip.is_tracked:
             return self._corrected(make_scan(pixels, poses[0], kind=Kind.STACK))
         scan = make_scan(pixels, ijk_to_ras(clip.image(0)), poses=poses)

@@ -48,7 +48,7 @@ def summary(result: Segmentation) -> str:
 
 def draw_segmentation(result: Segmentation) -> Image.Image:
     """The frame with its labels, or a spread of the frames that show anything."""
-    shown = [f for f in result.frames if result.field.upright(result.labels)[f.plane].any()]
+    shown = [f for f in result.frames if f.process or result.drawings[f.plane].values.any()]
     shown = shown or list(result.frames)
     size = 720 if len(result.frames) == 1 else 360
     chosen = [shown[number] for number in spread_over(len(shown), MOST_SHOWN)]
@@ -56,7 +56,7 @@ def draw_segmentation(result: Segmentation) -> Image.Image:
 
 
 def _draw_frame(result: Segmentation, frame: FrameResult, size: int) -> Image.Image:
-    field, labels = result.field, result.field.upright(result.labels)[frame.plane]
+    field, labels = result.field, result.labels_of(frame.plane)
     spacing = float((field.spacing[1:] * labels.shape).max()) / size
     picture = make_picture(result.scan, field, spacing, slice(frame.plane, frame.plane + 1))
     labels = resize_nearest(labels, picture.pixels.shape[1:])

@@ -6,6 +6,7 @@ from scipy import ndimage
 from spineus.arrays import Array
 from spineus.errors import InputError
 from spineus.scan import Scan
+from spineus.scan.pixels import thumbnails
 
 CONTACT_BRIGHTNESS = 0.35  # of the usual frame's; a lifted probe shows less
 JUMP_MM = 25.0  # a tracker that mistakes a marker leaps away and back, and calls both poses valid
@@ -29,7 +30,6 @@ def usable_frames(scan: Scan) -> Array:
     jumps = np.linalg.norm(centres - steady, axis=1)
     frames = frames[jumps <= JUMP_MM + np.median(jumps)]
 
-    stride = max(min(scan.pixels.shape[1:]) // 32, 1)
-    sparse = scan.pixels[frames, ::stride, ::stride]
+    sparse = thumbnails(scan.pixels)[frames]
     brightness = sparse.mean(axis=(1, 2)) - float(sparse.min())
     return np.asarray(frames[brightness >= CONTACT_BRIGHTNESS * np.percentile(brightness, 75)])

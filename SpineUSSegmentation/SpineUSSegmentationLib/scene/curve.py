@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from spineus.errors import InputError
 from spineus.io import Point
 from spineus.io.output import plain
@@ -66,9 +64,9 @@ def survey(source: Source, settings: State) -> Steps[None]:
 
 
 def _finds(source: Source, settings: State, scan: Scan) -> Steps[Segmentation]:
-    """Without pixels and labels, which the scene holds already."""
+    """Without the frames and labels, which the user may yet delete from the scene."""
     found = yield from segment_all(source, settings, scan, usable_frames(scan).tolist())
-    return replace(found, scan=source.sample(), labels=np.empty(0))
+    return replace(found, scan=source.sample(), drawings={})
 
 
 def is_current(source: Source, settings: State) -> bool:
