@@ -36,15 +36,20 @@ def finish(steps: Steps[T], watch: Callable[[Progress], object] = lambda _: None
         watch(progress)
 
 
-def portion(steps: Steps[T], start: float, end: float) -> Steps[T]:
-    """The same steps, reported as the part of a larger job from `start` to `end`."""
+def reported(steps: Steps[T], report: Callable[[Progress], Progress]) -> Steps[T]:
+    """The same steps, each with what `report` makes of its progress."""
     while True:
         try:
             progress = next(steps)
         except StopIteration as done:
             result: T = done.value
             return result
-        yield replace(progress, fraction=start + (end - start) * progress.fraction)
+        yield report(progress)
+
+
+def portion(steps: Steps[T], start: float, end: float) -> Steps[T]:
+    """The same steps, reported as the part of a larger job from `start` to `end`."""
+    return reported(steps, lambda now: replace(now, fraction=start + (end - start) * now.fraction))
 
 
 def in_parallel(work: Callable[[Item], T], items: Sequence[Item], message: str) -> Steps[list[T]]:

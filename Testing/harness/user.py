@@ -52,8 +52,11 @@ class User:
         box.activated.emit(index)
         self.wait()
 
-    def slide(self, label, value):
+    def move(self, label, value):
         self._usable(self.control(label)).value = value
+
+    def slide(self, label, value):
+        self.move(label, value)
         self.wait()
 
     def type(self, label, text):

@@ -84,7 +84,7 @@ def test_work_along_lines_is_the_same_in_slabs_as_all_at_once(volume, monkeypatc
         return np.cumsum(lines * inside, axis=1)
 
     monkeypatch.setattr("spineus.scan.grid.SLAB_PIXELS", 20_000)
-    picture = make_picture(volume.scan, find_field(volume.scan), 1.5)
+    picture = make_picture(volume, find_field(volume), 1.5)
     assert picture.field.plane_fan.apex and picture.pixels.size > 100_000
     whole = picture.from_lines(work(picture.to_lines(picture.pixels), picture.grid.line_mask))
     np.testing.assert_array_equal(picture.grid.along_lines(work, picture.pixels), whole)

@@ -26,17 +26,23 @@ def read_scan(
     placed is read as a clip. Slices 1 mm apart at the origin could be a clip or a volume, and are
     read as a clip unless the caller needs a `volume`.
     """
-    path = Path(path)
+    scan, untracked = read_as_far_as_possible(Path(path), calibration, volume=volume)
+    if untracked and calibration is not None:
+        raise untracked
+    return scan if spacing_mm is None else scan.with_spacing(spacing_mm)
+
+
+def read_as_far_as_possible(
+    path: Path, calibration: Path | None = None, *, volume: bool = False
+) -> tuple[Scan, UntrackedError | None]:
+    """The scan, and if it is no sweep, what keeps it from being one."""
     raster = _scan_raster(path)
     try:
-        scan = _tracked(path, raster, calibration)
-    except UntrackedError:
-        if calibration is not None:
-            raise
+        return _tracked(path, raster, calibration), None
+    except UntrackedError as error:
         kind = Kind.STACK if raster.is_clip else Kind.VOLUME if volume else None
         scan = make_scan(raster.pixels, raster.ijk_to_ras, kind=kind, region=raster.region)
-        scan = replace(scan, beam=_stated_beam(raster))
-    return scan if spacing_mm is None else scan.with_spacing(spacing_mm)
+        return replace(scan, beam=_stated_beam(raster)), error
 
 
 def read_sweep(path: Path, calibration: Path | None = None) -> Scan:

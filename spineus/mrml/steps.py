@@ -1,9 +1,9 @@
-"""Two things that scene code adds to the library's steps."""
+"""What scene code adds to the library's steps."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, reported
 
 T = TypeVar("T")
 
@@ -12,15 +12,16 @@ class Writing(Progress):
     """A step that changes results in the scene. To cancel here would leave half of them."""
 
 
+def without_cancel(steps: Steps[T]) -> Steps[T]:
+    return reported(steps, lambda now: Writing(now.fraction, now.message))
+
+
 def previewed(steps: Steps[T], show: Callable[[Any], object]) -> Steps[T]:
     """The same steps, showing each preview."""
-    outcome: list[T] = []
 
-    def run() -> Steps[None]:
-        outcome.append((yield from steps))
-
-    for progress in run():
+    def report(progress: Progress) -> Progress:
         if progress.preview is not None:
             show(progress.preview)
-        yield progress
-    return outcome[0]
+        return progress
+
+    return reported(steps, report)

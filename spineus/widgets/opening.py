@@ -4,51 +4,55 @@ import re
 from pathlib import Path
 
 from spineus.errors import InputError
-from spineus.io import read_scan, read_sweep
 from spineus.io.plus import NoCalibrationError, UntrackedError
+from spineus.io.scans import read_as_far_as_possible, read_sweep
 from spineus.mrml import imported
 from spineus.mrml.imported import add_scan
 from spineus.mrml.nodes import Node
 from spineus.mrml.source import Source
-from spineus.mrml.steps import Writing
+from spineus.mrml.steps import without_cancel
 from spineus.scan import Kind, Scan
-from spineus.steps import Progress, Steps, finish
+from spineus.steps import Progress, Steps, in_background
 from spineus.widgets import desktop
 
 READ_AGAIN = "read again"
+READING = Progress(0, "Reading the file")
 
 
 def open_scan(path: Path, *, volume: bool) -> Steps[Node]:
-    yield Progress(0, "Reading the file")
     name = re.sub(r"(\.(igs|seq|nii))?\.[a-z]+$", "", path.name, flags=re.I)
-    return (yield from add_scan(_tracked(path, read_scan(path, volume=volume)), name))
+    scan = yield from _completed(path, *(yield from _read(path, volume)))
+    return (yield from add_scan(scan, name))
 
 
 def read_again(source: Source, path: Path) -> Steps[Node]:
     """The node itself, or else a new one with what Slicer's import of this file has lost."""
-    yield Writing(0, "Reading the file's calibration")
-    try:
-        scan = read_scan(path, volume=source.volume)
-    except InputError:  # a format that only Slicer reads
-        return source.node
-    if imported.has_lost(source, scan := _tracked(path, scan)):
-        node = finish(add_scan(scan, f"{source.name} (from its file)"))
-        source.state.link(READ_AGAIN, node)
-    return source.state.node(READ_AGAIN) or source.node
+
+    def steps() -> Steps[Node]:
+        try:
+            read = yield from _read(path, source.volume)
+        except InputError:  # a format that only Slicer reads
+            return source.node
+        if imported.has_lost(source, scan := (yield from _completed(path, *read))):
+            node = yield from add_scan(scan, f"{source.name} (from its file)")
+            source.state.link(READ_AGAIN, node)
+        return source.state.node(READ_AGAIN) or source.node
+
+    return without_cancel(steps())  # which would leave the misread scan chosen
 
 
-def _tracked(path: Path, scan: Scan) -> Scan:
+def _read(path: Path, volume: bool) -> Steps[tuple[Scan, UntrackedError | None]]:
+    return in_background(lambda: read_as_far_as_possible(path, volume=volume), READING)
+
+
+def _completed(path: Path, scan: Scan, untracked: UntrackedError | None) -> Steps[Scan]:
     """A clip becomes a sweep if it lacks only the probe's calibration, and the user has that."""
-    if scan.kind is not Kind.STACK or path.suffix.lower() not in (".mha", ".mhd", ".nrrd"):
-        return scan
-    try:
-        return read_sweep(path)
-    except NoCalibrationError:
-        question = (
-            f"{path.name} tracks the probe but lacks its calibration. Choose its PLUS "
-            "configuration file now? Without it, the file opens as an untracked clip."
-        )
-        xml = desktop.confirm(question) and desktop.ask_file("Choose the calibration", "*.xml")
-        return read_sweep(path, xml) if xml else scan
-    except UntrackedError:
-        return scan
+    question = (
+        f"{path.name} tracks the probe but lacks its calibration. Choose its PLUS "
+        "configuration file now? Without it, the file opens as an untracked clip."
+    )
+    can_be_tracked = scan.kind is Kind.STACK and isinstance(untracked, NoCalibrationError)
+    is_wanted = can_be_tracked and desktop.confirm(question)
+    if is_wanted and (xml := desktop.ask_file("Choose the calibration", "*.xml")):
+        return (yield from in_background(lambda: read_sweep(path, xml), READING))
+    return scan

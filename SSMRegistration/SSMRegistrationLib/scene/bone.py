@@ -7,7 +7,8 @@ from spineus.mrml.source import Source
 from spineus.mrml.state import State
 from spineus.registration import RegistrationParameters
 from spineus.registration.bone import Bone, BoneParameters, bone_picture, search_bone
-from spineus.steps import Progress, Steps
+from spineus.scan import Picture
+from spineus.steps import Progress, Steps, in_background
 
 
 def find_bone(source: Source, settings: State) -> Steps[Bone]:
@@ -18,8 +19,12 @@ def find_bone(source: Source, settings: State) -> Steps[Bone]:
     frame = 0 if field.is_volume else views.shown_frame(source, field)
     scan, plane = source.holding(frame)
     planes = None if field.is_volume else slice(plane, plane + 1)
-    yield Progress(0, "Resampling the scan")
-    picture = source.remember("picture", (field, frame), lambda: bone_picture(scan, field, planes))
+
+    def resample() -> Steps[Picture]:
+        resampling = Progress(0, "Resampling the scan")
+        return (yield from in_background(lambda: bone_picture(scan, field, planes), resampling))
+
+    picture = yield from source.remember_steps("picture", (field, frame), resample())
     steps = search_bone(picture, parameters, paper=paper, earlier=source.last("bone"))
     return (yield from source.remember_steps("bone", (picture, parameters, paper), steps))
 

@@ -1,9 +1,10 @@
 """Labels on a scan's grid: one segmentation node, or for a clip, one for each of its frames."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
 import slicer
 
 from spineus.arrays import Array
@@ -14,6 +15,7 @@ from spineus.mrml.source import Source
 from spineus.scan import Field
 
 PROCESS_NAME, SHADOW_NAME, OTHER_NAME = "Spinous process", "Acoustic shadow", "Other tissue"
+PIXELS_AT_ONCE = 8_000_000
 
 
 def frame_field(source: Source) -> Field:
@@ -67,9 +69,12 @@ class Layer:
         return node
 
     def parts(self, frames: Sequence[int]) -> list[range]:
-        """The runs in which these frames are best read and written."""
+        """These frames, in runs that are quick to read and write."""
+        if self.source.clip:
+            return [range(n, n + 1) for n in frames]
         whole = range(frames[0], frames[-1] + 1)
-        return [range(n, n + 1) for n in frames] if self.source.clip else [whole]
+        count = max(PIXELS_AT_ONCE * self._shape[self.axis] // math.prod(self._shape), 1)
+        return [whole[first : first + count] for first in range(0, len(whole), count)]
 
     def follow_grid(self) -> None:
         """Stay on the scan's pixels after its spacing was typed in or its transform hardened."""
@@ -94,11 +99,9 @@ class Layer:
             node = self._item(frames[0])
             self.source.state.nodes(f"{self.role} frames")[0].StorableModified()  # or Save skips it
         else:
-            node, count = self.shown(), self.source.sample().pixels.shape[self.axis]
-            whole = self.read(range(count))
-            np.moveaxis(whole, self.axis, 0)[frames] = np.moveaxis(labels, self.axis, 0)
-            labels = whole
-        segments.write_labels(node, self.names, labels, self._geometry(frames[0]))
+            node = self.shown()
+        boxes = self.box(frames), self.box(range(self._shape[self.axis]))
+        segments.write_part(node, self.names, labels, self._geometry(frames[0]), *boxes)
 
     def _item(self, frame: int) -> Node:
         """A frame's own node in the sequence. The shown node shares its segments."""
@@ -111,9 +114,13 @@ class Layer:
         return sequence.GetDataNodeAtValue(time, True)
 
     def box(self, frames: range) -> list[range]:
-        box = [range(side) for side in self.source.sample().pixels.shape]
+        box = [range(side) for side in self._shape]
         box[self.axis] = range(1) if self.source.clip else frames
         return box
+
+    @cached_property
+    def _shape(self) -> tuple[int, ...]:
+        return self.source.sample().pixels.shape
 
     def _geometry(self, frame: int) -> Array:
         clip = self.source.clip

@@ -76,7 +76,7 @@ def _examples(source: Source) -> Steps[list[Example]]:
     layer, result = strokes(source), Result(source)
     amended = {n for n, made in review.standing(result).items() if made["decision"] != "accepted"}
     examples = []
-    for part in layer.parts(result.frames):
+    for part in layer.parts(result.frames) if source.clip else [result.frames]:
         yield Progress(part[0] / len(result.frames), "Reading the strokes")
         painted = layer.read(part)
         if painted.any() or amended.intersection(part):

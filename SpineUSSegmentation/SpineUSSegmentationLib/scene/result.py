@@ -74,7 +74,7 @@ class Result:
                     if frame in reviewed or frame in edits:
                         continue
                     result = results[frame]
-                    plane[:] = np.moveaxis(found.labels, axis, 0)[result.plane]
+                    self.field.upright(labels)[frame - part[0]] = found.labels_of(result.plane)
                     records[frame] = {
                         "checksum": _checksum(plane),
                         "settings": settings,
@@ -125,4 +125,4 @@ def _differs(labels: Array, record: dict[str, Any] | None) -> bool:
 
 
 def _checksum(labels: Array) -> int:
-    return zlib.crc32(labels.tobytes())
+    return zlib.crc32(np.ascontiguousarray(labels).data)

@@ -40,7 +40,8 @@ def segment_by_lda(path):
 
 @row("Segment a sweep", "sweep", target=Target(BERTON, 30, 80, FRAMES))
 def segment_sweep(path):
-    return segment(scan_at(path))
+    result = yield from segment(scan_at(path))
+    yield from (result.labels_of(frame.plane) for frame in result.frames)
 
 
 @row("Segment a volume", "volume")

@@ -1,143 +1,162 @@
-"""Rows that work the panels, on Slicer's real scene and real Qt widgets, but with no rendering.
+"""Rows that work the panels, on Slicer's real scene and real Qt widgets, but with no rendering."""
 
-A step is one turn of the event loop: the time for which the interface does not answer.
-"""
-
-import atexit
 import tempfile
-from functools import cache
+from functools import cache, partial
 from itertools import cycle
-from pathlib import Path
 
+from driving import application, click, panel, slide, wait_for
 from inputs import CRANIAL, LEVEL
 from peers import BERTON
-from rows import Arrived, Target, row
+from rows import Target, row
 
-from spineus.io import read_scan
 from spineus.steps import finish
 
 SEGMENTATION, REGISTRATION = "SpineUSSegmentation", "SSMRegistration"
 SLIDER = Target(BERTON, 40, 80)
-USUAL = ("small", "usual")
+LARGER = ("usual", "tenfold")
 _values = cycle([0.3, 0.6])
 
 
 @row("Slicer's start: load both modules", sizes=("usual",), stepped=False)
 def load(_):
-    return map(_application().load, (SEGMENTATION, REGISTRATION))
+    return map(application().load, (SEGMENTATION, REGISTRATION))
 
 
 @row("Panel: Sample scan", sizes=("usual",))
 def sample(_):
-    return _click(_panel(SEGMENTATION), "Sample scan")
+    return click(panel(SEGMENTATION), "Sample scan")
+
+
+@row("Panel: Open a sweep", "sweep")
+def open_sweep(path):
+    return click(panel(SEGMENTATION), "Open file...", path)
 
 
 @row("Panel: Segment this frame", "frame")
 def segment_frame(path):
-    return _click(_panel(SEGMENTATION, path), "Segment this frame")
+    return click(panel(SEGMENTATION, path), "Segment this frame")
 
 
 @row("Panel: threshold slider", "frame", target=SLIDER)
 def threshold(path):
-    return _slide(_segmented(path, "default"), "Shadow threshold", next(_values))
+    return slide(_after(path, "Segment this frame"), "Shadow threshold", next(_values))
 
 
 @row("Panel: regularisation slider", "frame", target=SLIDER)
 def regularisation(path):
-    return _slide(_segmented(path, "lda"), "Opening", 2 * next(_values))
+    return slide(_after(path, "Segment this frame", "lda"), "Opening", 2 * next(_values))
 
 
-@row("Panel: All frames", "sweep")
+@row("Panel: All frames of a sweep", "sweep")
 def all_frames(path):
-    return _click(_panel(SEGMENTATION, path), "All frames")
+    return click(panel(SEGMENTATION, path), "All frames")
 
 
-@row("Panel: Measure the angle", "sweep", sizes=USUAL)
+@row("Panel: threshold slider, in that sweep", "sweep")
+def threshold_in_sweep(path):
+    user = _after(path, "All frames")
+    return wait_for(user, partial(user.move, "Shadow threshold", next(_values)))
+
+
+@row("Panel: next frame, in that sweep", "sweep")
+def next_frame(path):
+    user = _after(path, "All frames")
+    return wait_for(user, user.panel.source.clip.browser.SelectNextItem)
+
+
+@row("Panel: All frames of a volume", "volume")
+def all_planes(path):
+    return click(panel(SEGMENTATION, path), "All frames")
+
+
+@row("Panel: threshold slider, in that volume", "volume")
+def threshold_in_volume(path):
+    user = _after(path, "All frames")
+    return wait_for(user, partial(user.move, "Shadow threshold", next(_values)))
+
+
+@row("Panel: Learn from a folder", "labelled")
+def learn(path):
+    return click(panel(SEGMENTATION, path / "person0/0.nrrd"), "From folder...", path)
+
+
+@row("Panel: Learn from a folder, by LDA", "labelled", sizes=LARGER)
+def learn_by_lda(path):
+    user = panel(SEGMENTATION, path / "person0/0.nrrd")
+    user.choose("Method", "lda")
+    return click(user, "From folder...", path)
+
+
+@row("Panel: Evaluate on a folder", "labelled")
+def evaluate(path):
+    return _export(panel(SEGMENTATION), "Evaluate on a folder...", path)
+
+
+@row("Panel: Measure the angle", "sweep")
 def angle(path):
-    return _click(_panel(SEGMENTATION, path), "Measure the angle")
+    return click(panel(SEGMENTATION, path), "Measure the angle")
+
+
+@row("Panel: scatter slider", "sweep", sizes=LARGER)
+def scatter(path):
+    user = _after(path, "Measure the angle")
+    return wait_for(user, partial(user.move, "Scatter", 1 + next(_values)))
+
+
+@row("Panel: Export the scoliosis report", "sweep", sizes=LARGER)
+def export_curve(path):
+    return _export(_after(path, "Measure the angle"), "Export report...")
+
+
+@row("Panel: Reconstruct the sweep", "sweep")
+def reconstruct(path):
+    return click(panel(REGISTRATION, path), "Reconstruct the sweep")
+
+
+@row("Panel: Open a volume", "volume")
+def open_volume(path):
+    return click(panel(REGISTRATION), "Open file...", path)
 
 
 @row("Panel: bone threshold slider", "volume")
 def bone_threshold(path):
-    user = _showing_bone(path)
+    user = _after(path, "Show the bone surface", module=REGISTRATION)
+    return wait_for(user, partial(user.move, "Bone threshold", next(_values)))
 
-    def slide():
-        user.control("Bone threshold").value = next(_values)
 
-    return _wait_for(user, slide)
+@row("Panel: bone smoothing slider", "volume")
+def bone_smoothing(path):
+    user = _after(path, "Show the bone surface", module=REGISTRATION)
+    return wait_for(user, partial(user.move, "Smoothing", next(_values)))
 
 
 @row("Panel: Fit", "volume")
 def fit(path):
-    user = _panel(REGISTRATION, path)
+    user = panel(REGISTRATION, path)
     user.choose("Level", LEVEL)
     user.choose("Head towards", CRANIAL)
-    return _click(user, "Fit")
+    return click(user, "Fit")
 
 
 @row("Panel: Export the injection report", "volume", sizes=("usual",))
-def export(path):
-    user = finish(fit(path))
-    return _click(user, "Export report...", path.parent)
+def export_plan(path):
+    return _export(finish(fit(path)), "Export report...")
+
+
+@row("Panel: Build a model", "spines", sizes=LARGER)
+def build(path):
+    return click(panel(REGISTRATION), "Build model...", path, path.with_suffix(".npz"))
 
 
 @cache
-def _application():
-    import vtk  # Slicer has imported it before any module loads
-    from harness.application import Application
-
-    vtk.vtkObject.GlobalWarningDisplayOff()  # slicer-core lacks the colour and terminology files
-    folder = tempfile.TemporaryDirectory()
-    application = Application(Path(folder.name))
-    atexit.register(folder.cleanup)
-    atexit.register(application.quit)
-    return application
-
-
-def _panel(module, path=None):
-    """A user at this module, in a scene that holds nothing but the scan."""
-    _application().scene.Clear(0)
-    user = _application().select(module)
-    if path:
-        from spineus.mrml.imported import add_scan
-
-        user.choose("Scan", finish(add_scan(read_scan(path), "scan")))
+def _after(path, button, method=None, module=SEGMENTATION):
+    user = panel(module, path)
+    if method:
+        user.choose("Method", method)
+    user.click(button)
     return user
 
 
-@cache
-def _segmented(path, method):
-    user = _panel(SEGMENTATION, path)
-    user.choose("Method", method)
-    user.click("Segment this frame")
-    return user
-
-
-@cache
-def _showing_bone(path):
-    user = _panel(REGISTRATION, path)
-    user.click("Show the bone surface")
-    return user
-
-
-def _slide(user, label, value):
-    """Timed up to the node's update. The step also holds the refreshing of the panel's controls."""
-    segmentation, updates = user.state.node("segmentation").GetSegmentation(), []
-    observer = segmentation.AddObserver(
-        segmentation.SourceRepresentationModified, lambda *_: updates.append(Arrived())
-    )
-    user.slide(label, value)
-    segmentation.RemoveObserver(observer)
-    yield updates[-1]
-
-
-def _click(user, text, *answers):
-    return _wait_for(user, lambda: user.click(text, *answers, wait=False))
-
-
-def _wait_for(user, action):
-    yield action()
-    yield user.tick()
-    while user.panel.runner.job is not None or user.panel.watcher.is_pending:
-        yield user.tick()
-    return user
+def _export(user, button, *answers):
+    with tempfile.TemporaryDirectory() as folder:
+        yield from click(user, button, *answers, folder)

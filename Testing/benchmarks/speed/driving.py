@@ -1,0 +1,61 @@
+"""Working a panel as a user would, in steps of one turn of the event loop.
+
+A step is the time for which the interface does not answer.
+"""
+
+import atexit
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from rows import Arrived
+
+from spineus.io import read_scan
+from spineus.steps import finish
+
+
+@cache
+def application():
+    import vtk  # Slicer has imported it before any module loads
+    from harness.application import Application
+
+    vtk.vtkObject.GlobalWarningDisplayOff()  # slicer-core lacks the colour and terminology files
+    folder = tempfile.TemporaryDirectory()
+    started = Application(Path(folder.name))
+    atexit.register(folder.cleanup)
+    atexit.register(started.quit)
+    return started
+
+
+def panel(module, path=None):
+    """A user at this module, in a scene that holds nothing but the scan."""
+    application().scene.Clear(0)
+    user = application().select(module)
+    if path:
+        from spineus.mrml.imported import add_scan
+
+        user.choose("Scan", finish(add_scan(read_scan(path), "scan")))
+    return user
+
+
+def slide(user, label, value):
+    """Timed up to the node's update. The step also holds the refreshing of the panel's controls."""
+    segmentation, updates = user.state.node("segmentation").GetSegmentation(), []
+    observer = segmentation.AddObserver(
+        segmentation.SourceRepresentationModified, lambda *_: updates.append(Arrived())
+    )
+    user.slide(label, value)
+    segmentation.RemoveObserver(observer)
+    yield updates[-1]
+
+
+def click(user, text, *answers):
+    return wait_for(user, lambda: user.click(text, *answers, wait=False))
+
+
+def wait_for(user, action):
+    yield action()
+    yield user.tick()
+    while user.panel.runner.job is not None or user.panel.watcher.is_pending:
+        yield user.tick()
+    return user
