@@ -13,7 +13,13 @@ Array: TypeAlias = NDArray[Any]
 
 LARGE = 4_000_000  # pixels that no longer fit in the processor's cache
 SLAB_PIXELS = 150_000  # few enough to stay there while they are worked on
+# With more multiplications than this, OpenBLAS wakes its own threads, which fight with ours.
+ONE_THREAD_PRODUCT = 480_000
 _CUBE = np.indices((2, 2, 2)).reshape(3, -1).T
+
+# Until it has seen a block this large freed, glibc returns each frame's working memory to the
+# system, and a quarter of our time goes on getting it back.
+np.empty(30_000_000, np.uint8)
 
 
 def transform_points(matrix: Array, points: ArrayLike) -> Array:

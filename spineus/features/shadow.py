@@ -4,10 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from spineus.arrays import Array
+from spineus.arrays import ONE_THREAD_PRODUCT, Array
 from spineus.scan import Picture
-
-BAND_ROWS = 16
 
 
 def brightness_below(picture: Picture, reach_mm: float, gap_mm: float = 0.0) -> Array:
@@ -32,9 +30,9 @@ def brightness_below(picture: Picture, reach_mm: float, gap_mm: float = 0.0) -> 
 
 def _product(weights: Array, lines: Array) -> Array:
     """`weights @ lines`, in bands that skip the zeros, and are too small to wake BLAS's threads."""
-    result = np.empty_like(lines)
-    for row in range(0, len(weights), BAND_ROWS):
-        band = slice(row, row + BAND_ROWS)
+    result, height = np.empty_like(lines), max(ONE_THREAD_PRODUCT // lines[0].size, 2)
+    for row in range(0, len(weights), height):
+        band = slice(row, row + height)
         np.matmul(weights[band, row:], lines[:, row:], out=result[:, band])
     return result
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from spineus.arrays import Array
+from spineus.arrays import ONE_THREAD_PRODUCT, Array
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,11 @@ class NumpyLayers:
 
     def conv(self, name: str, x: Array, channels: int, size: int = 3) -> Array:
         count, rows, columns, _ = x.shape
-        result = patches(x, size) @ self.weights[name].reshape(-1, channels)
+        around, kernel = patches(x, size), self.weights[name].reshape(-1, channels)
+        result = np.empty((count, rows, columns, channels), np.float32)
+        pieces = -(-columns * kernel.size // ONE_THREAD_PRODUCT)
+        for first, last in pairwise(columns * piece // pieces for piece in range(pieces + 1)):
+            np.matmul(around[:, :, first:last], kernel, out=result[:, :, first:last])
         result = result.reshape(count * rows, -1)
         # Whole rows of biases and of zeros, as numpy is slow to broadcast anything shorter.
         result += self.weights[f"{name}.bias"][None].repeat(columns, axis=0).ravel()

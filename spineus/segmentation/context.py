@@ -99,10 +99,14 @@ class ContextEvidence:
         onsets = ndimage.median_filter(onsets, 3)
         return np.asarray(picture.from_lines((rows >= onsets)[None])[0] & picture.mask[0])
 
+    @cached_property
+    def _tip(self) -> Array:
+        blurred = ndimage.uniform_filter(self.place, 2 * round(1.5 / self.picture.spacing) + 1)
+        return np.array(np.unravel_index((blurred * self.place**0.1).argmax(), self.place.shape))
+
     def _candidate(self, shape: tuple[int, ...], threshold: float) -> Candidate:
         spacing, scale = self.picture.spacing, np.divide(shape, self.place.shape)
-        blurred = ndimage.uniform_filter(self.place, 2 * round(1.5 / spacing) + 1)
-        tip = np.array(np.unravel_index((blurred * self.place**0.1).argmax(), self.place.shape))
+        tip = self._tip
 
         # The outline is drawn on the scan's own pixels, which may be much finer than ours.
         reach = np.divide(PROCESS_REACH_MM, spacing).round()

@@ -36,10 +36,8 @@ def segment(
     """
     chosen = parameters or SegmentationParameters()
     classifier = classifier or load_classifier(method=chosen.method)
-    as_published = isinstance(classifier, LdaClassifier)
     field = field or (yield from portion(transverse_field(scan), 0, 0.1))
-    count, *shape = field.shape_of(scan)
-    planes = range(count) if planes is None else planes
+    planes = range(field.shape_of(scan)[0]) if planes is None else planes
     drawings: dict[int, Drawing] = {}
 
     def segment_plane(plane: int) -> Candidate | None:
@@ -48,17 +46,16 @@ def segment(
         drawings[plane] = Drawing.of(labels)
         return candidate
 
-    steps = in_parallel(segment_plane, planes, "Segmenting")
-    candidates = yield from portion(steps, 0.1, 1)
-    travel, pixel_mm = stations(scan, field, planes), field.spacing[1:]
+    candidates = yield from portion(in_parallel(segment_plane, planes, "Segmenting"), 0.1, 1)
+    yield Progress(1, "Comparing neighbours")
+    travel, accepted = stations(scan, field, planes), candidates
+    as_published = isinstance(classifier, LdaClassifier)
     if not as_published:  # the paper judges each frame alone, and never doubts
-        candidates = vote(candidates, travel, pixel_mm, chosen.agreement_mm)
-    least = 0 if as_published else chosen.least_confidence
-    accepted = [each if each and each.confidence >= least else None for each in candidates]
-    if field.is_volume and len(planes) == count and chosen.agreement_mm and not as_published:
-        accepted = solid(accepted, travel, pixel_mm, shape)
+        candidates = vote(candidates, travel, field.spacing[1:], chosen.agreement_mm)
+        accepted = _believed(scan, field, candidates, travel, chosen)
+    yield Progress(1, "Placing the finds")
     numbers = np.zeros(len(planes), int)
-    for number, members in enumerate(bodies(accepted, travel, pixel_mm), 1):
+    for number, members in enumerate(bodies(accepted, travel, field.spacing[1:]), 1):
         numbers[members] = number
     frames = []
     for plane, candidate, kept, body in zip(planes, candidates, accepted, numbers, strict=True):
@@ -67,6 +64,20 @@ def segment(
         frames.append(FrameResult(plane, process, candidate.confidence if candidate else 0.0))
     chosen = replace(chosen, method="lda" if as_published else "default")
     return Segmentation(scan, field, drawings, tuple(frames), chosen, classifier.record)
+
+
+def _believed(
+    scan: Scan,
+    field: Field,
+    candidates: Sequence[Candidate | None],
+    travel: Array,
+    chosen: SegmentationParameters,
+) -> list[Candidate | None]:
+    """The confident candidates; in a whole volume, joined into solid bodies."""
+    sure = [c if c and c.confidence >= chosen.least_confidence else None for c in candidates]
+    count, *shape = field.shape_of(scan)
+    is_solid = field.is_volume and len(candidates) == count and chosen.agreement_mm
+    return solid(sure, travel, field.spacing[1:], shape) if is_solid else sure
 
 
 def transverse_field(scan: Scan, beam: str | None = None) -> Steps[Field]:

@@ -14,7 +14,7 @@ from spineus.parameters import Parameters, parameter
 from spineus.scan import Picture
 from spineus.segmentation.labels import OTHER, PROCESS, SHADOW
 
-Region = tuple[slice, slice]
+Pixel = tuple[int, int]
 BELOW_TOP = 0.2  # of its reach: a process lies above the shadow, whose top is ragged
 
 
@@ -44,8 +44,9 @@ def regularise(
     mm = 1 / spacing_mm
     labels = open_regions(labels, chosen.opening_mm * mm)
     labels = drop_small_shadows(labels, chosen.smallest_shadow_mm2 * mm**2)
-    labels = keep_best_process(labels, bone, chosen.process_reach_mm * mm)
-    return fill_shadow(labels, chosen.hull_reach_mm * mm, chosen.median_mm * mm)
+    top = shadow_top(labels)
+    labels = keep_best_process(labels, top, bone, chosen.process_reach_mm * mm)
+    return fill_shadow(labels, top, chosen.hull_reach_mm * mm, chosen.median_mm * mm)
 
 
 def classified(picture: Picture, probabilities: Array) -> Array:
@@ -73,11 +74,11 @@ def drop_small_shadows(labels: Array, least_area: float) -> Array:
     return kept
 
 
-def keep_best_process(labels: Array, bone: Array, reach: float) -> Array:
+def keep_best_process(labels: Array, top: Pixel | None, bone: Array, reach: float) -> Array:
     """Rule 3: of the processes just above the shadow's top, keep that of highest mean `bone`."""
-    kept = np.where(labels == PROCESS, OTHER, labels)
-    if region := around_top(labels == SHADOW, reach):
-        rows, columns = region
+    kept = labels * (labels != PROCESS)
+    if top:
+        rows, columns = _around(top, reach)
         # Cut to the region, since a process often touches the fascia that runs across the frame.
         near = np.s_[rows.start : rows.stop - round((1 - BELOW_TOP) * reach), columns]
         pieces, count = ndimage.label(labels[near] == PROCESS)
@@ -87,10 +88,11 @@ def keep_best_process(labels: Array, bone: Array, reach: float) -> Array:
     return kept
 
 
-def fill_shadow(labels: Array, reach: float, median_width: float) -> Array:
+def fill_shadow(labels: Array, top: Pixel | None, reach: float, median_width: float) -> Array:
     """Rule 4: around its top the shadow is one convex region, with a smooth edge."""
     filled = labels.copy()
-    if region := around_top(labels == SHADOW, reach):
+    if top:
+        region = _around(top, reach)
         hull = _convex_hull(labels[region] == SHADOW)
         size = round(median_width) // 2 * 2 + 1
         smooth = ndimage.uniform_filter(hull, size, np.float32) > 0.5  # a mask's median
@@ -99,15 +101,18 @@ def fill_shadow(labels: Array, reach: float, median_width: float) -> Array:
     return filled
 
 
-def around_top(shadow: Array, reach: float) -> Region | None:
-    """The square within `reach` of the shallowest pixel of the largest shadow, if there is one."""
-    pieces, count = ndimage.label(shadow)
+def shadow_top(labels: Array) -> Pixel | None:
+    """The shallowest pixel of the largest shadow, if there is one."""
+    pieces, count = ndimage.label(shadow := labels == SHADOW)
     if not count:
         return None
     largest = pieces == int(np.bincount(pieces[shadow]).argmax())
     row = int(largest.any(axis=1).argmax())
     across = np.flatnonzero(largest[row])
-    top = row, across[len(across) // 2]
+    return row, int(across[len(across) // 2])
+
+
+def _around(top: Pixel, reach: float) -> tuple[slice, slice]:
     rows, columns = (slice(max(round(at - reach), 0), round(at + reach) + 1) for at in top)
     return rows, columns
 
