@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
@@ -95,8 +95,14 @@ def in_background(work: Callable[[], T], progress: Progress) -> Steps[T]:
     thread.shutdown(wait=False)
 
     def waiting() -> Steps[T]:
+        yield progress  # however quick the call, so that many of them never make one long step
         while not wait([result], timeout=STEP_SECONDS / 2).done:
             yield progress
         return result.result()
 
     return waiting()
+
+
+def next_of(items: Iterator[T], progress: Progress) -> Steps[T | None]:
+    """The next item, if any, of an iterator that is slow, as one that reads files is."""
+    return in_background(lambda: next(items, None), progress)

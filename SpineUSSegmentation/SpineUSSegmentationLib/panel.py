@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from spineus.simulation.samples import preparing, sample_frame
-from spineus.steps import Steps
+from spineus.simulation.samples import sample_frame
+from spineus.steps import Progress, Steps, in_background
 from spineus.widgets.field_section import add_field_section
 from spineus.widgets.panel import Panel
 from spineus.widgets.scan_chooser import add_scan_chooser, take_scan
@@ -21,8 +21,8 @@ def make_panel(layout: Any, module: str) -> Panel:
     panel = Panel(layout, module, frame_field)
 
     def sample() -> Steps[None]:
-        yield from preparing()
-        yield from take_scan(panel, sample_frame().scan, "Simulated frame")
+        frame = yield from in_background(sample_frame, Progress(0, "Simulating a frame"))
+        yield from take_scan(panel, frame.scan, "Simulated frame")
 
     add_scan_chooser(panel, sample)
     add_segment(panel)

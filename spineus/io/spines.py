@@ -8,6 +8,7 @@ segmentation from Slicer with the levels in its segments' names.
 import csv
 import re
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from spineus.io.segmentations import read_labels
 from spineus.shape import LEVELS, LUMBAR, Mesh
 from spineus.shape.levels import VERSE_NUMBERS
 from spineus.shape.mesh import surface_of
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, in_background
 
 # The labels of T1 to L5 in VerSe, and in versions 1 and 2 of TotalSegmentator.
 NUMBERINGS = ([VERSE_NUMBERS[x] for x in LEVELS], range(34, 17, -1), range(43, 26, -1))
@@ -41,14 +42,18 @@ def read_spines(folder: Path) -> Steps[dict[str, dict[str, Mesh]]]:
     counts: Counter[str] = Counter()
     by_level = {file.parent for file in files if file.name.startswith("vertebrae_")}
     for done, file in enumerate(files):
-        yield Progress(done / len(files), f"Reading {file.name}")
+        progress = Progress(done / len(files), f"Reading {file.name}")
         name = re.sub(r"(\.seg)?\.\w+(\.gz)?$", "", file.relative_to(folder).as_posix(), flags=re.I)
         levels = list(LEVEL_IN_NAME.finditer(name, name.rfind("/") + 1))
-        if len(levels) == 1 and (vertebra := _read_vertebra(file, levels[0][0].upper())):
+        vertebra = None
+        if len(levels) == 1:
+            read = partial(_read_vertebra, file, levels[0][0].upper())
+            vertebra = yield from in_background(read, progress)
+        if vertebra:
             name = (name[: levels[0].start()] + name[levels[0].end() :]).strip("/_- ")
             name, meshes = name.removesuffix("/vertebrae"), vertebra
         elif file.suffix.lower() not in MESH_SUFFIXES and file.parent not in by_level:
-            meshes = _read_label_map(file)
+            meshes = yield from in_background(partial(_read_label_map, file), progress)
         else:
             continue
         counts.update(list(meshes))

@@ -20,11 +20,11 @@ class NumpyLayers:
         pieces = -(-columns * kernel.size // ONE_THREAD_PRODUCT)
         for first, last in pairwise(columns * piece // pieces for piece in range(pieces + 1)):
             np.matmul(around[:, :, first:last], kernel, out=result[:, :, first:last])
-        result = result.reshape(count * rows, -1)
+        by_row = result.reshape(count * rows, -1)
         # Whole rows of biases and of zeros, as numpy is slow to broadcast anything shorter.
-        result += self.weights[f"{name}.bias"][None].repeat(columns, axis=0).ravel()
-        np.maximum(result, np.zeros(columns * channels, np.float32), out=result)
-        return result.reshape(count, rows, columns, channels)
+        by_row += self.weights[f"{name}.bias"][None].repeat(columns, axis=0).ravel()
+        np.maximum(by_row, np.zeros(columns * channels, np.float32), out=by_row)
+        return result
 
     def fold(self, x: Array) -> Array:
         count, rows, columns, _ = x.shape

@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull, KDTree
 from spineus.arrays import Array, unit
 from spineus.registration import Fit
 from spineus.shape import GAPS
+from spineus.steps import THREADS
 
 FAR_MM = 10.0  # bone further off than this counts as being this far
 OUTER_LINES = 0.12  # this share of the lines at each side may enter the field far below the probe
@@ -34,7 +35,7 @@ class Surroundings:
 
     def to_bone(self, points: Array) -> tuple[Array, Array]:
         """Millimetres to the nearest bone, negative inside it, and a vertex of the spine there."""
-        distance, nearest = self._bone.query(points, distance_upper_bound=FAR_MM)
+        distance, nearest = self._bone.query(points, distance_upper_bound=FAR_MM, workers=THREADS)
         nearest = nearest.clip(max=self._bone.n - 1)
         # The height over the tangent plane is exact between samples, and never too large.
         height = np.sum((points - self._bone.data[nearest]) * self._normals[nearest], axis=-1)

@@ -83,10 +83,10 @@ def try_starts(problem: Problem, starts: Sequence[Placement]) -> Steps[list[Tria
     """Each start after a few steps with no change of shape, the best first."""
     trials = []
     for done, spine in enumerate(starts):
-        yield Progress(done / len(starts), "Comparing positions")
         if problem.landmarks:
             spine = spine.shifted(misses(spine, problem.landmarks).mean(axis=0))
         for stage in TRIAL:
+            yield Progress(done / len(starts), "Comparing positions")
             spine = problem.step(spine, *stage)
         trials.append(Trial(problem.score(spine), spine))
     return sorted(trials, key=lambda trial: -trial.score)

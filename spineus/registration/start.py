@@ -14,7 +14,7 @@ from spineus.registration.parameters import DIRECTIONS
 from spineus.registration.placement import Placement
 from spineus.registration.view import View
 from spineus.shape import SpineModel
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, in_background
 
 USUAL_DEPTH_MM = 42.0  # of the facet joints
 STEP_MM = 4.0
@@ -69,15 +69,18 @@ def search(views: Sequence[View], spine: Placement, frame: Array) -> Steps[list[
     Every turn and shift is scored by the echoes on the spine's back and the darkness behind it.
     One Fourier transform scores all the shifts of a turn.
     """
-    turns, patterns = _turned_patterns(spine)
+    searching = Progress(0.5, "Searching for the spine")
+    turns, patterns = yield from in_background(lambda: _turned_patterns(spine), searching)
     cells = np.moveaxis(np.indices(GRID), 0, -1) + SHIFTS[0] + REACH[0]
     x, y, z = np.ptp(SHIFTS, axis=0) + 1
     central = 1 - 0.15 * np.linspace(-1, 1, z) ** 2  # of two like gaps, prefer the central one
     starts = []
     for centre in _frames_in_depth(views[0], frame):
-        yield Progress(0.5, "Searching for the spine")
-        maps = _evidence(views, transform_points(centre, STEP_MM * cells))
-        echoes, darkness = fft.rfftn(maps, axes=(1, 2, 3))
+        ras, sampled = transform_points(centre, STEP_MM * cells), []
+        for view in views:
+            yield searching
+            sampled.append(view.sample(view.blurred, ras))
+        echoes, darkness = fft.rfftn(_evidence(*np.sum(sampled, axis=0)), axes=(1, 2, 3))
         scores = []
         for batch in np.split(patterns, len(TURNS_DEG[1])):
             # Axis by axis, so that shifts out of range are dropped as early as they can be.
@@ -122,9 +125,8 @@ def _peaks(scores: Array, turns: Array) -> list[Array]:
     return found
 
 
-def _evidence(views: Sequence[View], ras: Array) -> Array:
+def _evidence(inside: Array, *maps: Array) -> Array:
     """Echoes and darkness on the search's grid, as contrasts with their surroundings."""
-    inside, *maps = np.sum([view.sample(view.blurred, ras) for view in views], axis=0)
     contrasts = []
     # Echoes are set against their own depth, which removes sheets of fascia.
     for values, reach_mm in zip(maps, SURROUNDINGS_MM, strict=True):

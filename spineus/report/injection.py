@@ -12,7 +12,7 @@ from spineus.planning import CAUTIONS, LIMIT_MM, Plan
 from spineus.registration import Fit
 from spineus.report import page as html
 from spineus.report.plan_picture import draw_from_behind, draw_path
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, in_background
 
 COLUMNS = ("label", "r", "a", "s", "radius95_mm", "imaged", "flags", "no_path")
 
@@ -66,7 +66,8 @@ def injection_page(
     seen = {level: f"{marks.mean():.0%}" for level, marks in fit.seen.items()}
     people = fit.model.record.get("people", "an unknown number of")
     paths = yield from _paths(fit, plan, numbers)
-    yield Progress(1, "Drawing the targets")
+    drawing = Progress(1, "Drawing the targets")
+    targets = yield from in_background(lambda: _targets(fit, plan, numbers), drawing)
     return html.page(
         "Lumbar injection plan",
         html.banner(fit.verdict, f"The fit is {fit.verdict}.", fit.reason),
@@ -74,7 +75,7 @@ def injection_page(
             f"Level {fit.level}, as stated by the user. Left and right are the patient's."
         ),
         html.section("Before you use it", html.bullets(CAUTIONS)),
-        html.section("Targets", *_targets(fit, plan, numbers)),
+        html.section("Targets", *targets),
         html.section("Needle paths", *paths),
         html.section(
             "The fit",

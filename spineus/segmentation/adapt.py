@@ -25,7 +25,7 @@ from spineus.segmentation.context import (
     place_chances,
 )
 from spineus.segmentation.labels import OTHER, PROCESS, SHADOW, Example
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, next_of
 
 MOST_FRAMES = 1000
 LEAST_STEPS, STEPS_A_FRAME = 40, 4
@@ -72,9 +72,10 @@ def adapt(
     """A classifier that also fits these labels. UNKNOWN pixels and frames teach nothing."""
     before = classifier or ContextClassifier.shipped()
     lessons: list[Lesson] = []
-    for example in examples:
+    unread, reading = iter(examples), Progress(0.0, "Reading the labels")
+    while example := (yield from next_of(unread, reading)):
         for plane in example.labelled_planes():
-            yield Progress(0.0, "Reading the labels")
+            yield reading
             if lesson := _lesson(example, plane, before.spacing_mm):
                 lessons.append(lesson)
             if len(lessons) > MOST_FRAMES:

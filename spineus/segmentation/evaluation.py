@@ -14,7 +14,7 @@ from spineus.segmentation.metrics import compare_labels, confusion_matrix
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.pipeline import segment
 from spineus.segmentation.regularise import classified
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, next_of, portion
 
 WORST_KEPT = 6
 STAGES = ("before", "after")  # regularisation
@@ -46,12 +46,14 @@ class Evaluation:
         classifier: Classifier,
         parameters: SegmentationParameters | None = None,
     ) -> Steps[None]:
-        for done, example in enumerate(examples):
+        unread, done = iter(examples), 0
+        while example := (yield from next_of(unread, Progress(done / count, "Reading the labels"))):
             steps = segment(example.scan, parameters, classifier, example.field)
             result = yield from portion(steps, done / count, (done + 1) / count)
             for plane in example.labelled_planes():
                 yield Progress((done + 1) / count, "Comparing")
                 self._add_frame(example, plane, classifier, result.labels_of(plane))
+            done += 1
 
     def _add_frame(
         self, example: Example, plane: int, classifier: Classifier, found: Array

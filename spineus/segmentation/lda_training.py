@@ -1,6 +1,6 @@
 """Training as in Berton 2016: sampling, the LBP scale, feature selection, and LDA."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,7 +14,7 @@ from spineus.scan import Picture
 from spineus.segmentation.labels import CLASS_NAMES, OTHER, PROCESS, SHADOW, Example
 from spineus.segmentation.lda import LdaClassifier
 from spineus.segmentation.selection import Subset, fisher_score, floating_selection, sufficient_size
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background, next_of, portion
 
 SPACING_MM = 0.2
 OTHERS_PER_PROCESS_PIXEL = 7
@@ -62,7 +62,9 @@ def train_lda(examples: Iterable[Example], count: int, seed: int = 0) -> Steps[L
     if selection:
         size = sufficient_size([float(np.mean(step.rates)) for step in selection])
         features = selection[size - 1].features
-    weights, offsets = _fit(table[:, [FEATURES.index(name) for name in features]], samples.classes)
+    chosen = table[:, [FEATURES.index(name) for name in features]]
+    fitting = Progress(1, "Fitting the classifier")
+    weights, offsets = yield from in_background(lambda: _fit(chosen, samples.classes), fitting)
     record = {
         "scans": count,
         "people": len(np.unique(samples.people)),
@@ -76,12 +78,18 @@ def train_lda(examples: Iterable[Example], count: int, seed: int = 0) -> Steps[L
 def draw_samples(examples: Iterable[Example], count: int, seed: int) -> Steps[Samples]:
     """Every process pixel, and seven times as many drawn at random from the two other classes."""
     random, frames, owners = np.random.default_rng(seed), [], []
-    for done, example in enumerate(examples):
-        for picture, labels in example.pictures(SPACING_MM):
-            pixels = _draw(labels.ravel(), random, at_least=CANDIDATES_PER_FRAME)
-            frames.append((_values_at(picture, pixels), labels.flat[pixels]))
-            owners.append(np.full(len(pixels), example.person))
-            yield Progress(done / count, "Computing features")
+
+    def sampled() -> Iterator[tuple[int, str, dict[Key, Array], Array]]:
+        for done, example in enumerate(examples):
+            for picture, labels in example.pictures(SPACING_MM):
+                pixels = _draw(labels.ravel(), random, at_least=CANDIDATES_PER_FRAME)
+                yield done, example.person, _values_at(picture, pixels), labels.flat[pixels]
+
+    unread, done = sampled(), 0
+    while frame := (yield from next_of(unread, Progress(done / count, "Computing features"))):
+        done, person, values, labels = frame
+        frames.append((values, labels))
+        owners.append(np.full(len(labels), person))
     classes = np.concatenate([np.empty(0, np.uint8), *(labels for _, labels in frames)])
     kept = _draw(classes, random)
     for kind in (PROCESS, SHADOW, OTHER):
@@ -122,7 +130,8 @@ def split_by_person(people: ArrayLike) -> list[tuple[Array, Array]]:
 
 
 def _select(table: Array, classes: Array, people: Array) -> Steps[list[SelectionStep]]:
-    folds = split_by_person(people)
+    selecting = Progress(0, "Selecting features")  # which begins with a slow import
+    folds = yield from in_background(lambda: split_by_person(people), selecting)
     if not folds or any(len(np.unique(classes[train])) < 3 for train, _ in folds):
         return []
 

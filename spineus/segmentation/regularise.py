@@ -76,7 +76,7 @@ def drop_small_shadows(labels: Array, least_area: float) -> Array:
 
 def keep_best_process(labels: Array, top: Pixel | None, bone: Array, reach: float) -> Array:
     """Rule 3: of the processes just above the shadow's top, keep that of highest mean `bone`."""
-    kept = labels * (labels != PROCESS)
+    kept: Array = labels * (labels != PROCESS)
     if top:
         rows, columns = _around(top, reach)
         # Cut to the region, since a process often touches the fascia that runs across the frame.

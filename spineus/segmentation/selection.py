@@ -1,12 +1,12 @@
 """Choosing features: the Fisher score, and floating forward selection (Berton 2016, 2.2-2.3)."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from spineus.arrays import Array
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, in_background
 
 Subset = tuple[int, ...]
 NO_GAIN = 0.001  # in classification rate: a smaller change is not significant
@@ -32,8 +32,8 @@ def floating_selection(count: int, utility: Callable[[Subset], float]) -> Steps[
 
     def best_of(subsets: list[Subset]) -> Steps[Subset]:
         for subset in subsets:
-            utility(subset)
-            yield Progress(len(best) / count, "Selecting features")
+            selecting = Progress(len(best) / count, "Selecting features")
+            yield from in_background(partial(utility, subset), selecting)
         return max(subsets, key=utility)
 
     def improves(subset: Subset) -> bool:

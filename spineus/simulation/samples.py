@@ -23,7 +23,7 @@ def mean_back() -> Back:
     return Back.from_meshes(shape.mean_spine())
 
 
-def preparing() -> Steps[Back]:
+def _preparing() -> Steps[Back]:
     """The mean back, which takes most of a second to build the first time."""
     return in_background(mean_back, Progress(0, "Building a back"))
 
@@ -37,7 +37,7 @@ def sample_frame(level: str = "L2", seed: int = 0) -> SimulatedFrame:
 
 def sample_volume(seed: int = 0) -> Steps[SimulatedVolume]:
     """A volume of SAMPLE_LEVEL, from just beside the midline, with the head at SAMPLE_CRANIAL."""
-    patient = Patient((yield from preparing()), seed=seed)
+    patient = Patient((yield from _preparing()), seed=seed)
     pose = moved(over_gap(patient, SAMPLE_LEVEL), (7, 0, 0), (0, 6, 0))
     rng = np.random.default_rng(seed)
     return (yield from simulate_volume(patient, pose, Look(lateral_mm=0.6), rng))
@@ -45,5 +45,5 @@ def sample_volume(seed: int = 0) -> Steps[SimulatedVolume]:
 
 def sample_sweep(seed: int = 0, frames: int = 240) -> Steps[SimulatedSweep]:
     """A sweep from the sacrum to the neck of a back with scoliosis."""
-    patient = Patient((yield from preparing()), seed=seed, bend_mm=11)
+    patient = Patient((yield from _preparing()), seed=seed, bend_mm=11)
     return (yield from simulate_sweep(patient, Look(), np.random.default_rng(seed), frames=frames))

@@ -1,6 +1,7 @@
 """The experiment of Hacihaliloglu 2013 on the user's own volumes and landmarks."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from spineus.errors import InputError
@@ -10,7 +11,7 @@ from spineus.registration.evaluation import Trial, run_arms
 from spineus.report.evaluation import write_experiment
 from spineus.scan import find_field
 from spineus.shape import SpineModel
-from spineus.steps import Steps, portion
+from spineus.steps import Progress, Steps, in_background, portion
 
 
 def run_experiment(cases: Sequence[Case], model: SpineModel, folder: Path) -> Steps[None]:
@@ -29,6 +30,8 @@ def _trials(case: Case, model: SpineModel) -> Steps[list[Trial]]:
     if case.level is None or case.cranial is None:
         example = '{"level": "L3-L4", "cranial": "S"}'
         raise InputError(f"Save {case.name}.json beside it, with text like {example}.")
-    scan = read_scan(case.scan, case.spacing_mm, volume=True)
+    read = partial(read_scan, case.scan, case.spacing_mm, volume=True)
+    scan = yield from in_background(read, Progress(0, "Reading the volume"))
     marks = [(point.label, point.ras) for point in read_points(case.reference)]
-    return run_arms(case.name, scan, find_field(scan), case.level, case.cranial, marks, model)
+    field = find_field(scan)
+    return (yield from run_arms(case.name, scan, field, case.level, case.cranial, marks, model))

@@ -1,10 +1,12 @@
 """Learning from the strokes, corrections and rejections on every scan in the scene."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from spineus.arrays import Array
 from spineus.errors import InputError
 from spineus.io.examples import LABELS, find_cases
 from spineus.mrml import kept
@@ -21,7 +23,7 @@ from spineus.segmentation import (
     adapt,
 )
 from spineus.segmentation.lda_training import train_lda
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background, portion
 from SpineUSSegmentationLib.scene import classifiers, folders, review
 from SpineUSSegmentationLib.scene.layer import (
     OTHER_NAME,
@@ -77,10 +79,10 @@ def _examples(source: Source) -> Steps[list[Example]]:
     amended = {n for n, made in review.standing(result).items() if made["decision"] != "accepted"}
     examples = []
     for part in layer.parts(result.frames) if source.clip else [result.frames]:
-        yield Progress(part[0] / len(result.frames), "Reading the strokes")
+        yield (reading := Progress(part[0] / len(result.frames), "Reading the strokes"))
         painted = layer.read(part)
         if painted.any() or amended.intersection(part):
-            classes = CLASS_OF_STROKE[painted]
+            classes = yield from in_background(partial(_classes, painted), reading)
             for frame in amended.intersection(part):
                 plane = result.field.upright(classes)[frame - part[0]]
                 known = result.field.upright(result.layer.frame(frame))[0]
@@ -88,5 +90,9 @@ def _examples(source: Source) -> Steps[list[Example]]:
             person = source.node.GetID()  # not its name, which may be a patient's
             scan = source.holding(part[0])[0]
             example = Example(f"{person} {part[0]}", person, scan, result.field, classes)
-            examples.append(example.in_painted_planes())
+            examples.append((yield from in_background(example.in_painted_planes, reading)))
     return examples
+
+
+def _classes(painted: Array) -> Array:
+    return np.asarray(CLASS_OF_STROKE[painted])

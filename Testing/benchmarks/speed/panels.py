@@ -4,6 +4,7 @@ import tempfile
 from functools import cache, partial
 from itertools import cycle
 
+import numpy as np
 from driving import application, click, panel, slide, wait_for
 from inputs import CRANIAL, LEVEL
 from peers import BERTON
@@ -73,6 +74,19 @@ def all_planes(path):
 def threshold_in_volume(path):
     user = _after(path, "All frames")
     return wait_for(user, partial(user.move, "Shadow threshold", next(_values)))
+
+
+@row("Panel: Learn from strokes in a volume", "volume")
+def learn_from_strokes(path):
+    from harness.edits import paint
+
+    user = panel(SEGMENTATION, path)
+    user.click("Paint strokes")
+    stroke = np.zeros(user.panel.source.sample().pixels.shape, bool)
+    stroke[len(stroke) // 2, stroke.shape[1] // 2] = True
+    paint(user.state.node("strokes"), "Acoustic_shadow", stroke, user.panel.source.node)
+    user = application().select(SEGMENTATION)
+    return click(user, "Learn")
 
 
 @row("Panel: Learn from a folder", "labelled")
