@@ -19,7 +19,7 @@ _CUBE = np.indices((2, 2, 2)).reshape(3, -1).T
 
 # Until it has seen a block this large freed, glibc returns each frame's working memory to the
 # system, and a quarter of our time goes on getting it back.
-np.empty(30_000_000, np.uint8)
+np.empty(16_000_000, np.uint8)
 
 
 def transform_points(matrix: Array, points: ArrayLike) -> Array:

@@ -1,9 +1,11 @@
 """Cancelling, deleting, closing and reloading in the middle of work."""
 
+import gc
 from types import SimpleNamespace
 
 import pytest
 import slicer.util
+from vtkmodules.vtkCommonCore import vtkWeakReference
 
 from spineus.steps import Progress
 
@@ -62,6 +64,20 @@ def test_closing_the_scene_leaves_an_empty_panel_that_works(working, app):
     working.click("Sample scan")
     working.click("Segment this frame")
     assert "Spinous process" in working.reads()
+
+
+@pytest.mark.parametrize("button", ["All frames", "Measure the angle"])
+def test_closing_the_scene_frees_its_frames_and_labels(show, app, sweep, button):
+    user = show(MODULE, sweep.scan.frames(slice(0, 30)))
+    user.click(button)
+    held = [vtkWeakReference() for _ in range(2)]
+    held[0].Set(user.panel.source.clip.image(3).GetImageData().GetPointData().GetScalars())
+    held[1].Set(user.state.node("segmentation frames"))
+    assert all(each.Get() for each in held)
+    app.scene.Clear(0)
+    user.wait()
+    gc.collect()
+    assert [each.Get() is None for each in held] == [True, True]
 
 
 def test_a_reloaded_module_carries_on_and_the_old_one_is_silent(working, app):

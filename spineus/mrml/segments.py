@@ -23,16 +23,23 @@ EDIT_EVENTS = (
 )
 
 
-def write_labels(node: Node, names: Sequence[str], labels: Array, ijk_to_ras: Array) -> None:
-    """Replace the named segments, and leave any others. A segment's ID is its first name."""
-    image = _grid(ijk_to_ras, tuple(map(range, labels.shape)))
-    image.GetPointData().SetScalars(numpy_to_vtk(np.asarray(labels, np.uint8).ravel(), deep=True))
+def write_labels(
+    node: Node, names: Sequence[str], labels: Array, ijk_to_ras: Array, *, crop: bool = False
+) -> None:
+    """Replace the named segments, and leave any others. A segment's ID is its first name.
+
+    With `crop`, only the box around the labels takes memory, as after an edit in Slicer.
+    """
+    whole = [range(side) for side in labels.shape]
+    image = _grid(ijk_to_ras, box := _box_around(labels) if crop else whole)
+    values = np.asarray(labels[_slices(box, whole)], np.uint8)
+    image.GetPointData().SetScalars(numpy_to_vtk(values.ravel(), deep=True))
     segmentation = node.GetSegmentation()
     converter = slicer.vtkSegmentationConverter
     with slicer.util.NodeModify(node):
         segmentation.SetConversionParameter(
             converter.GetReferenceImageGeometryParameterName(),
-            converter.SerializeImageGeometry(image),
+            converter.SerializeImageGeometry(_grid(ijk_to_ras, whole)),
         )
         for value, name in enumerate(names, 1):
             segment = segmentation.GetSegment(segment_id(name)) or new_segment(name)
@@ -68,16 +75,17 @@ def add_segments(node: Node, names: Sequence[str]) -> None:
 def read_labels(node: Node | None, ids: Sequence[str], ijk_to_ras: Array, box: Box) -> Array:
     """The segments within a box of a grid. Where they overlap, the earlier one wins."""
     labels = np.zeros([len(side) for side in box], np.uint8)
-    layers: dict[Node, Array] = {}  # segments usually share one
+    grid = _grid(ijk_to_ras, box)
+    layers: dict[Node, tuple[Array, Array]] = {}  # segments usually share one
     for value, identifier in reversed(list(enumerate(ids, 1))):
         segment = node and node.GetSegmentation().GetSegment(identifier)
         stored = segment and segment.GetRepresentation(LABELMAP)
         if segment is None or stored is None or stored.IsEmpty():
             continue
         if stored not in layers:
-            layers[stored] = _values_on(stored, _grid(ijk_to_ras, box))
-        if layers[stored].shape == labels.shape:  # else the segment lies outside the box
-            np.copyto(labels, np.uint8(value), where=layers[stored] == segment.GetLabelValue())
+            layers[stored] = _overlap(labels, box, _resampled(stored, grid))
+        part, values = layers[stored]
+        np.copyto(part, np.uint8(value), where=values == segment.GetLabelValue())
     return labels
 
 
@@ -118,22 +126,34 @@ def _own_layer(node: Node, ids: Sequence[str], grid: Node) -> Node | None:
         if segment.GetRepresentation(LABELMAP) is image
     }
     is_ours = image and held == {key: value for value, key in enumerate(ids, 1)}
-    return image if is_ours and _covers(image, grid) and _box(image) == _box(grid) else None
+    return image if is_ours and _aligned(image, grid) and _box(image) == _box(grid) else None
 
 
-def _values_on(stored: Node, grid: Node) -> Array:
-    if _covers(stored, grid):
-        return _values(stored)[_slices(_box(grid), _box(stored))]
+def _resampled(stored: Node, grid: Node) -> Node:
+    if _aligned(stored, grid):
+        return stored
     image, resampler = slicer.vtkOrientedImageData(), slicer.vtkOrientedImageDataResample
     resampler.ResampleOrientedImageToReferenceOrientedImage(stored, grid, image)
-    return np.empty(0) if image.GetPointData().GetScalars() is None else _values(image)
+    return image
 
 
-def _covers(image: Node, grid: Node) -> bool:
-    """Whether every pixel of the grid is one of the image's."""
-    sides = zip(_box(image), _box(grid), strict=True)
-    holds = all(own.start <= side.start and side.stop <= own.stop for own, side in sides)
-    return holds and bool(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(image, grid))
+def _aligned(image: Node, grid: Node) -> bool:
+    return bool(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(image, grid))
+
+
+def _overlap(labels: Array, box: Box, image: Node) -> tuple[Array, Array]:
+    """Views of the pixels that the labels in a box have in common with an image on their grid."""
+    sides = zip(box, _box(image), strict=True)
+    common = [range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in sides]
+    if not all(common) or image.GetPointData().GetScalars() is None:
+        return labels[:0], labels[:0]
+    return labels[_slices(common, box)], _values(image)[_slices(common, _box(image))]
+
+
+def _box_around(labels: Array) -> Box:
+    """At least one pixel large."""
+    used = (np.flatnonzero(labels.max(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    return [range(side[0], side[-1] + 1) if len(side) else range(1) for side in used]
 
 
 def _values(image: Node) -> Array:

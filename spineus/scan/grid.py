@@ -89,6 +89,7 @@ class Grid:
 
 @lru_cache(maxsize=4)
 def grid_of(field: Field, shape: tuple[int, ...], extent: tuple[float, ...]) -> Grid:
+    """For frames, which share one. A volume's is too large to keep."""
     return Grid(field, shape, extent)
 
 

@@ -120,7 +120,7 @@ def make_picture(
     extent = field.spacing * field.shape_of(scan)
     shape = tuple(max(round(side / spacing_mm), 2) for side in extent)
     if field.is_volume and planes is None:
-        kept, grid = None, grid_of(field, shape, tuple(extent))
+        kept, grid = None, Grid(field, shape, tuple(extent))
     else:
         kept = range(field.shape_of(scan)[0])[planes or slice(None)]
         shape = len(kept), *shape[1:]

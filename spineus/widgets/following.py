@@ -32,6 +32,9 @@ class Follower:
         elif panel.scan is not None:
             panel.source.state.show_alone()
 
+    def forget(self) -> None:
+        self._seen.clear()
+
     def catch_up(self) -> None:
         """Follow changes made outside the panel, once the scene has come to rest."""
         if slicer.mrmlScene.IsBatchProcessing():

@@ -55,7 +55,6 @@ class Panel:
         self.on_leave: list[Callback] = []
         self.on_close: list[Callback] = []
         self._source: Source | None = None
-        self._job_needs: list[Node] = []
         self._answers: dict[Callback, bool] | None = None  # during a refresh
         desktop.load_terminology(terminology.FILE)
 
@@ -167,8 +166,8 @@ class Panel:
             return
         node = self.scan
         clip = node and self.source.clip
-        self._job_needs = [clip.images, clip.browser, node] if clip else [node] if node else []
-        self.runner.start(steps, quiet=quiet)
+        needs = [clip.images, clip.browser, node] if clip else [node] if node else []
+        self.runner.start(steps, needs, quiet=quiet)
 
     def enter(self) -> None:
         self.entered = True
@@ -237,12 +236,14 @@ class Panel:
                 self.refresh()
 
     def _tick(self, advance: Callback) -> None:
-        if all(map(in_scene, self._job_needs)):
+        if (job := self.runner.job) is None or all(map(in_scene, job.needs)):
             self._guarded(advance, is_tick=True)
         else:
             self.message = "The scan was deleted, so the work was stopped."
             self._guarded(self.runner.stop)
 
     def _abandon(self) -> None:
+        """Let go of the scene's nodes too, or a closed sweep would stay in memory."""
         self.runner.stop()
+        self.follower.forget()
         self._source, self.message, self.notice = None, "", ""

@@ -5,11 +5,12 @@ Python threads stall while Slicer idles, so a timer is what keeps both the work 
 
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import qt
 
+from spineus.mrml.nodes import Node
 from spineus.steps import Progress, Steps
 
 TICK_SECONDS = 0.03
@@ -19,6 +20,7 @@ TICK_SECONDS = 0.03
 class Job:
     steps: Steps[object]
     progress: Progress
+    needs: Sequence[Node]  # without which it must stop
     quiet: bool  # a preview, which any other job replaces
 
     @property
@@ -33,9 +35,9 @@ class Runner:
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", lambda: guard(self._tick))
 
-    def start(self, steps: Steps[object], *, quiet: bool = False) -> None:
+    def start(self, steps: Steps[object], needs: Sequence[Node], *, quiet: bool = False) -> None:
         self.stop()
-        self.job = Job(steps, Progress(0, "Starting"), quiet)
+        self.job = Job(steps, Progress(0, "Starting"), needs, quiet)
         self._timer.start(0)
 
     def stop(self) -> None:

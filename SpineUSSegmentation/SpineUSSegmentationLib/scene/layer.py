@@ -93,15 +93,16 @@ class Layer:
         return self.read(range(number, number + 1))
 
     def write(self, frames: range, labels: Array) -> None:
+        geometry = self._geometry(frames[0])
         if clip := self.source.clip:
             if frames[0] == clip.frame:
                 self.shown()
             node = self._item(frames[0])
             self.source.state.nodes(f"{self.role} frames")[0].StorableModified()  # or Save skips it
+            segments.write_labels(node, self.names, labels, geometry, crop=True)
         else:
-            node = self.shown()
-        boxes = self.box(frames), self.box(range(self._shape[self.axis]))
-        segments.write_part(node, self.names, labels, self._geometry(frames[0]), *boxes)
+            boxes = self.box(frames), self.box(range(self._shape[self.axis]))
+            segments.write_part(self.shown(), self.names, labels, geometry, *boxes)
 
     def _item(self, frame: int) -> Node:
         """A frame's own node in the sequence. The shown node shares its segments."""
