@@ -10,7 +10,7 @@ from spineus.archive import load_arrays, save_arrays
 from spineus.arrays import box_filter, interpolate, opened, resize
 from spineus.errors import InputError
 from spineus.parameters import Parameters, parameter
-from spineus.steps import THREADS, Progress, finish, in_background, in_parallel, portion
+from spineus.steps import THREADS, Progress, finish, in_background, in_parallel, next_of, portion
 
 
 @pytest.mark.parametrize("shape", [(13, 90), (70, 21), (100, 100), (41, 57)])
@@ -68,6 +68,13 @@ def test_background_work_gives_steps_until_it_ends_and_then_its_result_or_error(
     assert finish(steps) is True
     with pytest.raises(ZeroDivisionError):
         finish(in_background(lambda: 1 / 0, waiting))
+
+
+def test_a_slow_iterator_is_read_in_steps_and_no_further_than_asked():
+    items, waiting = iter("ab"), Progress(0, "waiting")
+    seen = []
+    assert finish(next_of(items, waiting), seen.append) == "a" and seen[0] is waiting
+    assert list(items) == ["b"] and finish(next_of(items, waiting)) is None
 
 
 def test_a_portion_rescales_progress_and_keeps_the_result():

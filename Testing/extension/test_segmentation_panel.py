@@ -1,6 +1,8 @@
 """SpineUSSegmentation, walked through its panel."""
 
 import json
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -173,6 +175,23 @@ def test_edits_outlive_sliders_reruns_and_a_reopened_scene(show, app, clip, tmp_
     go_to(user, 5)
     user.click("Discard edits", True)
     assert (shown_labels(user)[blob] != PROCESS).all()
+
+
+def test_a_run_over_a_clip_copies_neither_its_pixels_nor_its_labels(show, sweep):
+    def peak(frames):
+        clip = sweep.scan.frames(np.arange(frames) % 100)
+        finer = clip.pixels.repeat(3, 1).repeat(3, 2)
+        user = show(MODULE, replace(clip, pixels=finer, poses=clip.poses / (3, 3, 1, 1)))
+        user.click("Segment this frame")
+        tracemalloc.start()
+        user.click("All frames")
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert f"{frames} of {frames} frames" in user.reads()
+        return used, finer.nbytes
+
+    growth, pixels = np.subtract(peak(160), peak(20))
+    assert growth < 0.5 * pixels
 
 
 def test_slicers_save_dialog_sees_new_results_and_edits_of_a_clip(show, clip, tmp_path):

@@ -58,6 +58,7 @@ class Desktop:
         slicer.app = SimpleNamespace(processEvents=QtWidgets.QApplication.processEvents)
         slicer.modules = SimpleNamespace(
             terminologies=SimpleNamespace(logic=lambda: core.modules["Terminologies"]),
+            segmentations=SimpleNamespace(logic=lambda: core.modules["Segmentations"]),
             volumes=SimpleNamespace(logic=lambda: core.modules["Volumes"]),
             sequences=SimpleNamespace(showSequenceBrowser=self._recorder("player")),
         )

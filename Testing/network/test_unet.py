@@ -12,7 +12,9 @@ from spineus.simulation import mean_back
 from spineus.training.examples import make_examples
 
 
-def test_a_layer_agrees_with_scipys_correlation():
+@pytest.mark.parametrize("largest_product", [10**6, 250])
+def test_a_layer_agrees_with_scipys_correlation(monkeypatch, largest_product):
+    monkeypatch.setattr("spineus.network.layers.ONE_THREAD_PRODUCT", largest_product)
     rng = np.random.default_rng(0)
     x, kernel, bias = (rng.standard_normal(s, np.float32) for s in ((2, 6, 9, 3), (3, 3, 3, 4), 4))
     found = NumpyLayers({"a": kernel, "a.bias": bias}).conv("a", x, 4)

@@ -9,6 +9,7 @@ from spineus.errors import InputError
 from spineus.features.shadow import brightness_below
 from spineus.io import read_scan
 from spineus.scan import Kind, find_field, make_picture, make_scan
+from spineus.scan.pixels import Frames, thumbnails
 from spineus.simulation import Look, Patient, Probe, mean_back, sample_volume, simulate_frame
 from spineus.steps import finish
 
@@ -184,3 +185,12 @@ def test_a_cropped_fan_is_found_alike_with_and_without_black_around_it():
         for pixels in (cropped, np.pad(cropped, ((0, 0), (0, 0), (40, 40))))
     ]
     assert fans == pytest.approx([find_field(scan).fan.opening_deg] * 2, abs=4)
+
+
+@pytest.mark.parametrize("which", [3, -1, slice(None), slice(5, 1, -2), slice(0), np.array([4, 0])])
+def test_frames_kept_apart_are_indexed_like_their_array(which):
+    colour = np.random.default_rng(0).integers(0, 256, (6, 40, 70, 1), np.uint8).repeat(3, axis=3)
+    whole = make_scan(colour).pixels
+    frames = Frames(list(colour[:, None]), thumbnails(whole))
+    assert frames.shape == whole.shape
+    np.testing.assert_array_equal(frames[which], whole[which])

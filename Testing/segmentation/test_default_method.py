@@ -21,7 +21,7 @@ from spineus.segmentation import (
     segment,
 )
 from spineus.segmentation.neighbours import bodies, solid, stations, vote
-from spineus.segmentation.result import Candidate
+from spineus.segmentation.result import Candidate, Drawing
 from spineus.simulation import mean_back, sample_frame, sample_volume
 from spineus.steps import finish
 
@@ -146,3 +146,10 @@ def test_unlabelled_pixels_and_frames_teach_nothing(frame):
     np.testing.assert_array_equal(alone.weights["head"], with_blank.weights["head"])
     with pytest.raises(InputError, match="labelled"):
         finish(adapt([blank]))
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.6, 1])
+def test_a_drawing_gives_back_its_labels(share):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(1, 3, (30, 41), np.uint8) * (rng.random((30, 41)) < share)
+    np.testing.assert_array_equal(Drawing.of(labels.T).labels((41, 30)), labels.T, strict=True)

@@ -14,7 +14,6 @@ from spineus.scan import Picture
 from spineus.steps import Steps, in_parallel, portion
 
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
-PLANES_APART = 2
 
 
 class BoneNetwork(Network):
@@ -34,35 +33,35 @@ def bone_chances(picture: Picture, maps: Sequence[Array], network: BoneNetwork) 
     averaged: of a frame and its mirror image, or of every other plane in both of a volume's sets
     of planes that hold the beam.
     """
-    is_volume = picture.planes is None
-    apart = PLANES_APART if is_volume else 1
     chances = np.zeros((2, *picture.pixels.shape), np.float32)
-    for done, (total, *seen) in enumerate(
-        zip(*(_both_ways(each, is_volume) for each in (chances, *maps)), strict=True)
-    ):
-        steps = _read([each[::apart] for each in seen], network, crop=is_volume)
-        _add_between(total, (yield from portion(steps, done / 2, (done + 1) / 2)), apart)
-    chances *= picture.grid.mask
+    if picture.planes is None:
+        across = yield from portion(_read([m[::2] for m in maps], network, crop=True), 0, 0.5)
+        turned = [m.swapaxes(0, 2)[::2, :, ::-1] for m in maps]
+        along = yield from portion(_read(turned, network, crop=True), 0.5, 1)
+        for total, first, second in zip(chances, across, along, strict=True):
+            _add_between(total, first)
+            for some in batches(total, SLAB_PIXELS):
+                _add_between(total[some].T, np.asfortranarray(second[..., ::-1][..., some]))
+    else:
+        chances += yield from portion(_read(maps, network), 0, 0.5)
+        mirrored = [m[..., ::-1] for m in maps]
+        chances[..., ::-1] += yield from portion(_read(mirrored, network), 0.5, 1)
+    chances *= picture.grid.mask * np.float32(0.5)
     return chances
 
 
-def _both_ways(array: Array, is_volume: bool) -> tuple[Array, Array]:
-    return array, (array.swapaxes(-3, -1) if is_volume else array)[..., ::-1]
-
-
-def _read(maps: Sequence[Array], network: BoneNetwork, *, crop: bool) -> Steps[Array]:
-    """Half of the chances, since there are two readings."""
+def _read(maps: Sequence[Array], network: BoneNetwork, *, crop: bool = False) -> Steps[Array]:
     fields = maps[FIELD_CHANNEL]
-    halves = np.zeros((2, *fields.shape), np.float32)
+    chances = np.zeros((2, *fields.shape), np.float32)
 
     def read_some(some: slice) -> None:
         if (field := fields[some].max(axis=0)).any():
             box = _box_around(field) if crop else ()
             logits = network.logits(as_channels(*(each[some, *box] for each in maps)))
-            halves[:, some, *box] = 0.25 + 0.25 * np.tanh(0.5 * logits)
+            chances[:, some, *box] = 0.5 + 0.5 * np.tanh(0.5 * logits)
 
     yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone")
-    return halves
+    return chances
 
 
 def _box_around(field: Array) -> tuple[slice, ...]:
@@ -71,12 +70,9 @@ def _box_around(field: Array) -> tuple[slice, ...]:
     return tuple(slice(side[0] // STRIDE * STRIDE, side[-1] + 1) for side in (rows, columns))
 
 
-def _add_between(total: Array, read: Array, apart: int) -> None:
-    """Add planes that lie some planes `apart`, and blends of them in between."""
-    following = np.minimum(np.arange(read.shape[1]) + 1, read.shape[1] - 1)
-    for rows in batches(np.moveaxis(total, 2, 0), 2 * SLAB_PIXELS):
-        planes = read[:, :, rows]
-        rise = (planes[:, following] - planes) / apart
-        for step in range(apart):
-            target = total[:, step::apart, rows]
-            target += (planes + step * rise)[:, : target.shape[1]]
+def _add_between(total: Array, read: Array) -> None:
+    """Add every other plane, and between each two of them their mean."""
+    total[::2] += read
+    total[1:-1:2] += (read[:-1] + read[1:]) * np.float32(0.5)
+    if len(total) % 2 == 0:
+        total[-1] += read[-1]

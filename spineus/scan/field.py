@@ -186,7 +186,9 @@ def _evidence(survey: Array, lit: Array, extent: Array, beam: str, is_volume: bo
     # Resolution is finest along the beam, and tissue lies in layers across it.
     core = box_filter(np.minimum, lit, 3)
     sharpness = [
-        np.abs(np.diff(survey, axis=a, append=0))[core].sum() * survey.shape[a] / length
+        (np.abs(np.diff(survey, axis=a, append=np.float32(0))) * core).sum()
+        * survey.shape[a]
+        / length
         for a, length in enumerate(sizes)
         if survey.shape[a] > 1
     ]
