@@ -65,6 +65,14 @@ def test_a_frame_of_nothing_has_no_process(kind):
     assert not (result.labels == PROCESS).any()
 
 
+@pytest.mark.parametrize("gain", [1.0, 0.6, 1.5])
+def test_a_real_probe_in_the_air_casts_no_shadow(shared, gain):
+    path = shared / "cases/real-frames/probe-in-air.png"
+    scan = read_scan(path, json.loads(path.with_suffix(".json").read_text())["spacing_mm"])
+    scan = replace(scan, pixels=(gain * scan.pixels).clip(0, 255).astype(np.uint8))
+    assert not finish(segment(scan)).labels.any()
+
+
 def test_lower_thresholds_draw_larger_regions_from_the_same_evidence(frame):
     evidence = classify(frame.scan, find_field(frame.scan), 0, load_classifier())
     (wide, large), (narrow, small) = (

@@ -20,6 +20,7 @@ from spineus.segmentation.result import Candidate
 TIP_REACH_MM = 3.0
 SUREST = 0.99  # even its surest finds are sometimes wrong, so none reads as certain
 SHADOW_JUDGED_MM = 85.0  # deeper than this, clutter hides the shadow of a vertebra
+BRIGHTEST_SHADOW = 2.0  # times the rest of the field; hazy real shadows reach 0.8
 # Of the outline (summed near the tip), the shadow (averaged) and the place, in learning.
 OUTLINE_WEIGHT, SHADOW_WEIGHT, PLACE_WEIGHT = 1 / 50, 4, 0.5
 SECOND_LOOK = (0.1, 0.95)  # with a chance between these, the mirror image is read too
@@ -79,6 +80,8 @@ class ContextEvidence:
         shape = self.picture.field.shape_of(self.picture.scan)[1:]
         candidate = self._candidate(shape, parameters.process_threshold)
         shadow = self._shadow(parameters.shadow_threshold)
+        if candidate.confidence <= 0.5 and self._outshines_the_rest(shadow):
+            return np.zeros(shape, np.uint8), candidate
         column = int((candidate.centre[1] + 0.5) * shadow.shape[1] / shape[1])
         pieces, _ = ndimage.label(shadow)
         areas = np.bincount(pieces[shadow], minlength=1)
@@ -98,6 +101,14 @@ class ContextEvidence:
         onsets = np.where(gain.max(axis=0) > 0, gain.argmax(axis=0), len(gain))
         onsets = ndimage.median_filter(onsets, 3)
         return np.asarray(picture.from_lines((rows >= onsets)[None])[0] & picture.mask[0])
+
+    def _outshines_the_rest(self, shadow: Array) -> bool:
+        """With the probe off the skin, the depth gain lifts mere noise above all that is nearer."""
+        pixels, rest = self.picture.pixels[0], self.picture.mask[0] & ~shadow
+        if not (shadow.any() and rest.any()):
+            return False
+        inside, outside = (np.median(pixels[part][::7]) for part in (shadow, rest))
+        return bool(inside > BRIGHTEST_SHADOW * (outside + 0.01))
 
     @cached_property
     def _tip(self) -> Array:
