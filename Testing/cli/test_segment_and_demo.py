@@ -8,7 +8,7 @@ from PIL import Image
 
 from spineus.cli.main import COMMANDS, main
 from spineus.features.bone_network import BoneNetwork
-from spineus.io import read_labels, read_scan
+from spineus.io import read_labels, read_scan, write_image
 from spineus.segmentation import load_classifier
 from spineus.simulation import sample_frame
 
@@ -18,6 +18,14 @@ def png(tmp_path_factory):
     path = tmp_path_factory.mktemp("scan") / "frame.png"
     Image.fromarray(sample_frame().scan.pixels[0]).save(path)
     return path
+
+
+def test_a_frame_axis_that_a_thin_volume_cannot_have_is_refused(tmp_path, capsys):
+    path, pixels = tmp_path / "thin.nrrd", sample_frame().scan.pixels.repeat(3, axis=0)
+    write_image(path, pixels, np.diag([0.15, 0.15, 0.5, 1]))
+    assert main(["segment", path, "--frame-axis", "i", "--out", tmp_path / "across"]) == 2
+    assert "only lie along k" in capsys.readouterr().err
+    assert main(["segment", path, "--frame-axis", "k", "--out", tmp_path / "along"]) == 0
 
 
 def result_in(folder):

@@ -41,6 +41,11 @@ def run(arguments: Namespace) -> None:
             field = with_progress(transverse_field(scan, arguments.beam))
         elif scan.kind is Kind.VOLUME:
             field = find_field(scan, arguments.beam, "kji".index(arguments.frame_axis))
+            if (axis := "kji"[field.axes[0]]) != arguments.frame_axis:
+                raise InputError(
+                    f"This volume is so thin that its frames can only lie along {axis}. "
+                    "Leave out --frame-axis."
+                )
         else:
             raise InputError(f"This scan is a {scan.kind}, and only a volume takes --frame-axis.")
         result = with_progress(segment(scan, parameters, classifier, field))
