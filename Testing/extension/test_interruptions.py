@@ -7,7 +7,10 @@ import pytest
 import slicer.util
 from vtkmodules.vtkCommonCore import vtkWeakReference
 
-from spineus.steps import Progress
+from spineus.mrml.segments import read_labels
+from spineus.mrml.steps import Writing
+from spineus.segmentation import segment
+from spineus.steps import Progress, finish
 
 MODULE = "SpineUSSegmentation"
 
@@ -55,6 +58,27 @@ def test_deleting_the_result_in_mid_run_is_safe(working, app, name, stage):
     working.click("All frames")
     assert "20 of 20 frames" in working.reads() and "Edited" not in working.reads()
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 1
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_volume_written_in_parts_ends_whole(show, app, volume, monkeypatch, deleted):
+    scan = volume.scan.frames(slice(70, 90))
+    user, expected = show(MODULE, scan), finish(segment(scan)).labels
+    monkeypatch.setattr("spineus.widgets.runner.TICK_SECONDS", 0)
+    monkeypatch.setattr("SpineUSSegmentationLib.scene.layer.PIXELS_AT_ONCE", scan.pixels.size // 4)
+    user.click("All frames", wait=False)
+    if deleted:
+        job = user.panel.runner.job
+        while not (isinstance(job.progress, Writing) and job.progress.fraction > 0.95):
+            user.tick()
+        app.scene.RemoveNode(user.state.node("segmentation"))
+        user.wait()
+        assert "work was stopped" in user.reads()
+        user.click("All frames")
+    user.wait()
+    ids, whole = ("Spinous_process", "Acoustic_shadow"), [range(side) for side in expected.shape]
+    found = read_labels(user.state.node("segmentation"), ids, scan.ijk_to_ras, whole)
+    assert expected.any() and (found == expected).all() and not user.state.get("edits")
 
 
 def test_closing_the_scene_leaves_an_empty_panel_that_works(working, app):

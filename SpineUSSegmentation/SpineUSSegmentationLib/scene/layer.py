@@ -16,6 +16,7 @@ from spineus.scan import Field
 
 PROCESS_NAME, SHADOW_NAME, OTHER_NAME = "Spinous process", "Acoustic shadow", "Other tissue"
 PIXELS_AT_ONCE = 8_000_000
+DELETED = "The segmentation was deleted, so the work was stopped."
 
 
 def frame_field(source: Source) -> Field:
@@ -93,6 +94,8 @@ class Layer:
         return self.read(range(number, number + 1))
 
     def write(self, frames: range, labels: Array) -> None:
+        if not self.exists:  # a new one would lack the parts that were written before
+            raise InputError(DELETED)
         geometry = self._geometry(frames[0])
         if clip := self.source.clip:
             if frames[0] == clip.frame:
@@ -108,7 +111,7 @@ class Layer:
         """A frame's own node in the sequence. The shown node shares its segments."""
         clip, sequence = self.source.clip, self.stored
         if clip is None or sequence is None:
-            raise InputError("The segmentation was deleted, so the work was stopped.")
+            raise InputError(DELETED)
         time = clip.time(frame)
         if sequence.GetDataNodeAtValue(time, True) is None:
             sequence.SetDataNodeAtValue(slicer.vtkMRMLSegmentationNode(), time)
