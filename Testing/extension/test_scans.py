@@ -104,6 +104,18 @@ def test_a_dropped_pictures_dots_per_inch_are_no_calibration(app, frame, tmp_pat
     assert "pixel size unknown" in user.reads()
 
 
+def test_cancelling_a_read_adds_nothing_and_the_next_file_opens(app, sweep, frame, tmp_path):
+    write_scan(first := tmp_path / "sweep.igs.nrrd", sweep.scan)
+    write_scan(second := tmp_path / "frame.nrrd", frame.scan)
+    user = app.select(MODULE)
+    user.click("Open file...", first, wait=False)
+    next(user.panel.runner.job.steps)
+    user.click("Cancel")
+    user.click("Open file...", second)
+    assert [n.GetName() for n in slicer.util.getNodesByClass("vtkMRMLVolumeNode")] == ["frame"]
+    assert_same(user.panel.source.sample(), frame.scan)
+
+
 def test_a_folder_of_frames_opens_as_a_clip(app, sweep, tmp_path):
     for n in range(11):
         Image.fromarray(sweep.scan.pixels[n]).save(tmp_path / f"frame{n}.png")

@@ -20,6 +20,7 @@ from spineus.io import (
     write_preset,
     write_segmentation,
 )
+from spineus.io.guards import silence_parsers
 from spineus.io.plus import read_calibration
 from spineus.io.processes import read_processes, read_visit
 from spineus.scoliosis import CurveParameters, measure
@@ -60,6 +61,7 @@ def survives(path, read):
     "suffix", ["png", "jpg", "tif", "bmp", "dcm", "nrrd", "mha", "nii", "nii.gz"]
 )
 def test_a_cut_empty_or_foreign_file_is_refused_in_one_line(tmp_path, frames, suffix, capfd):
+    silence_parsers()
     path = tmp_path / f"a.{suffix}"
     sitk.WriteImage(sitk.GetImageFromArray(frames[0]), path)
     whole = path.read_bytes()

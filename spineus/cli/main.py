@@ -48,6 +48,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     arguments.passed_on = others
     options = import_module("spineus.cli.options")
+    import_module("spineus.io.guards").silence_parsers()
     arguments.inputs = options.named_inputs(arguments)
     options.apply_preset(arguments)
     return arguments

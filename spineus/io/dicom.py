@@ -27,27 +27,26 @@ _OVERHANG = 1.03  # scanners overshoot by a pixel or two; far more means that th
 
 def read_dicom(files: Sequence[Path]) -> Raster:
     """One file, or the files of one series, as a frame, a clip or a volume."""
-    with warnings.catch_warnings(action="ignore"):
-        headers = [_header(file) for file in files]
-        with reading(files[0], "DICOM"):
-            if len({header.get("SeriesInstanceUID") for header in headers}) > 1:
-                raise InputError(
-                    f"{files[0].parent.name} holds several DICOM series. Name one file or series."
-                )
-            order = np.argsort([int(h.get("InstanceNumber") or 0) for h in headers], kind="stable")
-            files, headers = [files[k] for k in order], [headers[k] for k in order]
-            first = headers[0]
-            frames = sum(int(header.get("NumberOfFrames") or 1) for header in headers)
-            depth = first.SamplesPerPixel * first.BitsAllocated // 8
-            check_size(files[0], (frames, first.Rows, first.Columns), depth)
-            return _placed(join_frames(files, _read_file), headers)
+    headers = [_header(file) for file in files]
+    with reading(files[0], "DICOM"):
+        if len({header.get("SeriesInstanceUID") for header in headers}) > 1:
+            raise InputError(
+                f"{files[0].parent.name} holds several DICOM series. Name one file or series."
+            )
+        order = np.argsort([int(h.get("InstanceNumber") or 0) for h in headers], kind="stable")
+        files, headers = [files[k] for k in order], [headers[k] for k in order]
+        first = headers[0]
+        frames = sum(int(header.get("NumberOfFrames") or 1) for header in headers)
+        depth = first.SamplesPerPixel * first.BitsAllocated // 8
+        check_size(files[0], (frames, first.Rows, first.Columns), depth)
+        return _placed(join_frames(files, _read_file), headers)
 
 
 def is_one_clip(files: Sequence[Path]) -> bool:
     """Whether the files are single frames of one series, size and zoom."""
     kinds = set()
     for file in files:
-        with reading(file, "DICOM"), warnings.catch_warnings(action="ignore"):
+        with reading(file, "DICOM"):
             header = _header(file)
             if int(header.get("NumberOfFrames") or 1) > 1:
                 return False
@@ -58,6 +57,8 @@ def is_one_clip(files: Sequence[Path]) -> bool:
 
 
 def _header(path: Path) -> Any:
+    # Its warnings can quote a patient's details. Undoing the filter is unsafe in a thread.
+    warnings.filterwarnings("ignore", module="pydicom")
     with reading(path, "DICOM"):
         header = pydicom.dcmread(path, stop_before_pixels=True)
         if "Rows" not in header:

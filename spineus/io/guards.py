@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from spineus.errors import InputError
@@ -14,7 +14,7 @@ MAX_FRAME_PIXELS = 64 * 10**6
 MAX_FRAMES = 100_000
 MAX_TEXT_BYTES = 64 * 2**20
 FARTHEST_MM = 1e5
-_STDERR = threading.RLock()
+_STDERR, _OWNS_STDERR = threading.RLock(), threading.Event()
 
 
 @contextmanager
@@ -37,11 +37,17 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
 
 
+def silence_parsers() -> None:
+    """For the command. In Slicer the standard error is shared, and files are read on threads."""
+    _OWNS_STDERR.set()
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """ITK's and VTK's parsers print their own complaints, which would bury our message."""
-    with _STDERR, ExitStack() as undo:
-        with suppress(OSError):  # Slicer on Windows has no standard error
+    with ExitStack() as undo:
+        if _OWNS_STDERR.is_set():
+            undo.enter_context(_STDERR)
             stderr = os.dup(2)
             undo.callback(os.close, stderr)
             undo.callback(os.dup2, stderr, 2)

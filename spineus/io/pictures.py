@@ -16,11 +16,8 @@ _FORMATS = ["PNG", "JPEG", "TIFF", "BMP"]
 
 def read_picture(path: Path) -> Raster:
     """One picture, or the pages of a TIFF as a clip."""
-    with (
-        reading(path, "a picture"),
-        warnings.catch_warnings(action="ignore"),
-        Image.open(path, formats=_FORMATS) as picture,
-    ):
+    warnings.filterwarnings("ignore", module="PIL")  # for good: undoing it is unsafe in a thread
+    with reading(path, "a picture"), Image.open(path, formats=_FORMATS) as picture:
         # A JPEG's further pictures are thumbnails.
         count = getattr(picture, "n_frames", 1) if picture.format != "MPO" else 1
         pixel_bytes = np.asarray(Image.new(picture.mode, (1, 1))).nbytes
