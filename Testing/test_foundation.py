@@ -39,13 +39,14 @@ def test_the_box_filter_agrees_with_scipy(size, shape):
     np.testing.assert_array_equal(opened(mask, size), ndimage.grey_opening(mask, size))
 
 
-def test_interpolation_agrees_with_scipy_inside_on_the_rim_and_outside():
+@pytest.mark.parametrize("kind", [np.float32, np.uint8])
+def test_interpolation_agrees_with_scipy_inside_on_the_rim_and_outside(kind):
     rng = np.random.default_rng(0)
-    volumes, index = rng.random((2, 5, 7, 2), np.float32), rng.uniform(-1, 7, (3, 40, 50))
+    volumes, index = rng.uniform(1, 255, (2, 5, 7, 2)).astype(kind), rng.uniform(-1, 7, (3, 40, 50))
     index[:, :20] = index[:, :20].round()
-    expected = [ndimage.map_coordinates(volume, index, order=1) for volume in volumes]
+    expected = [ndimage.map_coordinates(volume, index, float, order=1) for volume in volumes]
     assert 0.02 < np.mean(expected[0] > 0) < 0.5
-    np.testing.assert_allclose(interpolate(volumes, index), expected, atol=1e-5)
+    np.testing.assert_allclose(interpolate(volumes, index), expected, atol=1e-3)
 
 
 def test_parallel_work_keeps_its_order_and_stops_with_its_steps(monkeypatch):

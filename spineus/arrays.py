@@ -93,7 +93,7 @@ def interpolate(volumes: Sequence[Array], index: Array) -> Array:
     corner = np.minimum(np.floor(places), last - 1)
     steps = np.array([sides[1] * sides[2], sides[2], 1])
     cells = (steps @ corner).astype(np.intp) + _CUBE @ steps[:, None]
-    values = np.array([volume.ravel().take(cells) for volume in volumes])
+    values = np.array([volume.ravel().take(cells) for volume in volumes], np.float32)
     for share in places - corner:
         near, far = np.split(values, 2, axis=1)
         values = near + (far - near) * share

@@ -11,7 +11,7 @@ from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
 from spineus.network import Network
 from spineus.network.unet import STRIDE
 from spineus.scan import Picture
-from spineus.steps import Steps, in_parallel, portion
+from spineus.steps import Progress, Steps, in_parallel, portion
 
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
 
@@ -35,24 +35,33 @@ def bone_chances(picture: Picture, maps: Sequence[Array], network: BoneNetwork) 
     """
     chances = np.zeros((2, *picture.pixels.shape), np.float32)
     if picture.planes is None:
-        across = yield from portion(_read([m[::2] for m in maps], network, crop=True), 0, 0.5)
-        turned = [m.swapaxes(0, 2)[::2, :, ::-1] for m in maps]
-        along = yield from portion(_read(turned, network, crop=True), 0.5, 1)
-        for total, first, second in zip(chances, across, along, strict=True):
-            _add_between(total, first)
+        across = [each[::2] for each in maps]
+        yield from portion(_read(across, network, chances[:, ::2], crop=True), 0, 0.5)
+        along = [each.swapaxes(0, 2)[::2, :, ::-1] for each in maps]
+        second = np.zeros((2, *along[0].shape), np.float32)
+        yield from portion(_read(along, network, second, crop=True), 0.5, 1)
+        for total, turned in zip(chances, second[..., ::-1].swapaxes(1, 3), strict=True):
+            yield Progress(1, "Looking for bone")
+            _fill_between(total)
             for some in batches(total, SLAB_PIXELS):
-                _add_between(total[some].T, np.asfortranarray(second[..., ::-1][..., some]))
-    else:
-        chances += yield from portion(_read(maps, network), 0, 0.5)
-        mirrored = [m[..., ::-1] for m in maps]
-        chances[..., ::-1] += yield from portion(_read(mirrored, network), 0.5, 1)
-    chances *= picture.grid.mask * np.float32(0.5)
-    return chances
+                yield Progress(1, "Looking for bone")
+                slab = np.empty_like(total[some])
+                slab[..., ::2] = turned[some]
+                _fill_between(slab.T)
+                total[some] += slab
+                total[some] *= picture.mask[some] * np.float32(0.5)
+        return chances
+    second = np.zeros_like(chances)
+    yield from portion(_read(maps, network, chances), 0, 0.5)
+    yield from portion(_read([each[..., ::-1] for each in maps], network, second), 0.5, 1)
+    return np.asarray((chances + second[..., ::-1]) * (picture.grid.mask * np.float32(0.5)))
 
 
-def _read(maps: Sequence[Array], network: BoneNetwork, *, crop: bool = False) -> Steps[Array]:
+def _read(
+    maps: Sequence[Array], network: BoneNetwork, chances: Array, *, crop: bool = False
+) -> Steps[object]:
+    """Write the network's chances for these planes."""
     fields = maps[FIELD_CHANNEL]
-    chances = np.zeros((2, *fields.shape), np.float32)
 
     def read_some(some: slice) -> None:
         if (field := fields[some].max(axis=0)).any():
@@ -60,8 +69,7 @@ def _read(maps: Sequence[Array], network: BoneNetwork, *, crop: bool = False) ->
             logits = network.logits(as_channels(*(each[some, *box] for each in maps)))
             chances[:, some, *box] = 0.5 + 0.5 * np.tanh(0.5 * logits)
 
-    yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone")
-    return chances
+    return in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone")
 
 
 def _box_around(field: Array) -> tuple[slice, ...]:
@@ -70,9 +78,10 @@ def _box_around(field: Array) -> tuple[slice, ...]:
     return tuple(slice(side[0] // STRIDE * STRIDE, side[-1] + 1) for side in (rows, columns))
 
 
-def _add_between(total: Array, read: Array) -> None:
-    """Add every other plane, and between each two of them their mean."""
-    total[::2] += read
-    total[1:-1:2] += (read[:-1] + read[1:]) * np.float32(0.5)
-    if len(total) % 2 == 0:
-        total[-1] += read[-1]
+def _fill_between(planes: Array) -> None:
+    """Make each odd plane the mean of its neighbours."""
+    between = planes[1:-1:2]
+    np.add(planes[:-2:2], planes[2::2], out=between)
+    between *= 0.5
+    if len(planes) % 2 == 0:
+        planes[-1] = planes[-2]

@@ -72,8 +72,14 @@ def register_bones(
     start: Array | None = None,
 ) -> Steps[Fit]:
     """`register`, for volumes whose bone has been found already."""
-    level, views = gap_named(level), tuple(View(bone) for bone in bones)
-    problem = Problem(views, GAPS.index(level), landmarks, parameters or RegistrationParameters())
+    level, views = gap_named(level), []
+    for bone in bones:
+        views.append(
+            (yield from in_background(View(bone).prepared, Progress(0, "Mapping the bone")))
+        )
+    problem = Problem(
+        tuple(views), GAPS.index(level), landmarks, parameters or RegistrationParameters()
+    )
     upright = upright_at(model or SpineModel.load(), problem.gap)
     stated = stated_frame(views[0], cranial)
     frame = stated if start is None else _rigid(start) @ stated
@@ -90,7 +96,7 @@ def register_bones(
     reversed_trials = yield from portion(try_starts(problem, starts), 0.85, 1)
     spine = spine.with_modes(len(spine.model.shape_modes))  # unused modes are doubt too
     yield Progress(1, "Judging the fit")
-    fit = Fit(level, spine, problem.posterior(spine), views, upright.moved(stated).meshes)
+    fit = Fit(level, spine, problem.posterior(spine), problem.views, upright.moved(stated).meshes)
     return judged(fit, problem, trials, reversed_trials[0])
 
 

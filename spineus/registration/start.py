@@ -76,10 +76,9 @@ def search(views: Sequence[View], spine: Placement, frame: Array) -> Steps[list[
     central = 1 - 0.15 * np.linspace(-1, 1, z) ** 2  # of two like gaps, prefer the central one
     starts = []
     for centre in _frames_in_depth(views[0], frame):
-        ras, sampled = transform_points(centre, STEP_MM * cells), []
-        for view in views:
-            yield searching
-            sampled.append(view.sample(view.blurred, ras))
+        yield searching
+        ras = transform_points(centre, STEP_MM * cells)
+        sampled = [view.sample(view.blurred, ras) for view in views]
         echoes, darkness = fft.rfftn(_evidence(*np.sum(sampled, axis=0)), axes=(1, 2, 3))
         scores = []
         for batch in np.split(patterns, len(TURNS_DEG[1])):

@@ -37,6 +37,11 @@ class View:
     def picture(self) -> Picture:
         return self.bone.picture
 
+    def prepared(self) -> "View":
+        """With its coarse maps made, which takes a while for a long volume."""
+        _ = self.blurred, self._lines
+        return self
+
     def holds(self, ras: Array) -> Array:
         """Whether positions lie in the imaged field."""
         return self._in_field(self.picture.from_ras(ras))

@@ -1,6 +1,6 @@
 """A scan made ready for analysis: upright, with square pixels, and no edge at the field's rim."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -131,6 +131,8 @@ def make_picture(
     black, white = field.levels
     pixels = resize(upright, shape).reshape(-1, np.prod(grid.shape))
     pixels = pixels.take(grid.nearest_inside.ravel(), axis=1).reshape(shape)
+    if kept is None:  # a volume's grid fills one picture, and need not keep that table
+        grid = replace(grid)
     pixels -= black
     pixels *= 1 / (white - black)
     return Picture(pixels.clip(0, 1, out=pixels), spacing_mm, scan, grid, kept)

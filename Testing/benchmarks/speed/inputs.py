@@ -1,7 +1,7 @@
 """Input files from the simulator. Each seed gives another patient, scanner and pose."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -77,8 +77,9 @@ def _usual_volume(seed):
     return finish(simulation.simulate_volume(patient, pose, look, rng)).scan
 
 
-def _volume(path, scale, seed):
+def _volume(path, scale, seed, repeats=1):
     volume = _usual_volume(seed)
+    volume = replace(volume, pixels=np.tile(volume.pixels, (repeats, 1, 1)))
     zoom = np.cbrt(VOXELS * scale / volume.pixels.size)
     pixels = resize(volume.pixels, tuple(round(side * zoom) for side in volume.pixels.shape))
     volume = replace(volume, pixels=pixels.round().astype(np.uint8))
@@ -108,6 +109,7 @@ KINDS = {
     "frame": ("frame.nrrd", _frame),
     "sweep": ("sweep.igs.nrrd", _sweep),
     "volume": ("volume.nrrd", _volume),
+    "back": ("back.nrrd", partial(_volume, repeats=5)),  # half a metre long
     "spines": ("spines", _spines),
     "labelled": ("labelled", _labelled),
 }

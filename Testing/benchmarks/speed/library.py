@@ -80,6 +80,11 @@ def to_verdict(path):
     return register([scan_at(path)], LEVEL, CRANIAL)
 
 
+@row("Volume to verdict, as long as a back", "back", sizes=("tenfold",))
+def back_to_verdict(path):
+    return to_verdict(path)
+
+
 @row("Plan and write the injection report", "volume", sizes=("usual",), stepped=False)
 def injection_report(path):
     def write(fit):

@@ -152,6 +152,11 @@ def fit(path):
     return click(user, "Fit")
 
 
+@row("Panel: Fit, as long as a back", "back", sizes=("tenfold",))
+def fit_back(path):
+    return fit(path)
+
+
 @row("Panel: Export the injection report", "volume", sizes=("usual",))
 def export_plan(path):
     return _export(finish(fit(path)), "Export report...")

@@ -1,0 +1,75 @@
+"""From bright ridges to a thin bone surface: the maps that `search_bone` combines."""
+
+import numpy as np
+from scipy import ndimage
+
+from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter
+from spineus.features.shadow import brightness_below
+from spineus.scan import Picture
+from spineus.steps import Progress, Steps
+
+SKIN_FADE_MM = 6.0
+WITHOUT_RIDGE, WITH_RIDGE = 0.65, 1.3  # factors on the network's chance of bone
+KNEE = 0.85
+SURFACES_APART_MM = 5.0
+SHORTEST_SURFACE_MM = 3.0
+
+
+def shadowing(picture: Picture, weight: float) -> Array:
+    """High where an echo is bright and all that lies behind it is darker."""
+    blur_mm = np.array([1.5 if picture.planes is None else 0, 1.0, 1.5])  # frames do not mix
+    behind = brightness_below(picture, reach_mm=10.0, gap_mm=2.0)
+    echo = ndimage.gaussian_filter(picture.pixels, blur_mm / picture.spacing, truncate=2)
+    echo -= behind
+    echo.clip(min=0, out=echo)
+    echo **= weight
+    return np.asarray(echo)
+
+
+def weigh(picture: Picture, ridges: Array, chances: Array | None, skin_mm: float) -> Steps[None]:
+    """Turn the evidence of ridges, in place, into the strength of bone from 0 to 1."""
+    slabs, weighing = batches(ridges, SLAB_PIXELS), Progress(0, "Weighing the evidence")
+
+    def below_skin(some: slice) -> Array:
+        return np.asarray(np.clip((picture.depth[some] - skin_mm) / SKIN_FADE_MM, 0, 1))
+
+    for some in slabs:
+        yield weighing
+        ridges[some] *= below_skin(some)
+    ridges /= top_level(picture, ridges)
+    for some in slabs:
+        yield weighing
+        evidence = ridges[some]
+        if chances is not None:
+            factor = WITHOUT_RIDGE + (WITH_RIDGE - WITHOUT_RIDGE) * np.minimum(evidence, 1)
+            evidence = chances[0, some] * factor * below_skin(some)
+        # Eased toward 1 and not clipped, so that the strongest ridges keep their peaks.
+        excess = np.maximum(evidence - KNEE, 0)
+        ridges[some] = evidence - excess + (1 - KNEE) * excess / (excess + 1 - KNEE)
+
+
+def thin(picture: Picture, strength: Array, threshold: float) -> Array:
+    """The peaks down each column, without specks."""
+    window = 2 * round(SURFACES_APART_MM / picture.spacing) + 1
+    peaks = strength > threshold
+    for some in batches(strength, SLAB_PIXELS):
+        peaks[some] &= strength[some] == box_filter(np.maximum, strength[some], (1, window, 1))
+    touching = np.ones((3, 3, 3), bool)
+    touching[[0, 2]] = picture.planes is None
+    pieces = ndimage.label(peaks, touching)[0][peaks]
+    least = (SHORTEST_SURFACE_MM / picture.spacing) ** (2 if picture.planes is None else 1)
+    peaks[peaks] = np.bincount(pieces)[pieces] >= least
+    return np.asarray(peaks)
+
+
+def top_level(picture: Picture, values: Array) -> Array:
+    """That of the strongest pixels; its floor keeps rounding noise from being scaled up."""
+    return np.asarray(np.maximum(quantile(picture, values, 0.997, stride=2), np.float32(1e-5)))
+
+
+def quantile(picture: Picture, values: Array, share: float, stride: int = 1) -> Array:
+    """Within the field: of a volume's pixels at this `stride`, or of each frame apart."""
+    groups = [np.s_[::stride, ::stride, ::stride]] if picture.planes is None else range(len(values))
+    inside = (values[group][picture.mask[group]] for group in groups)
+    levels = [np.quantile(each, share) if each.size else 0 for each in inside]
+    return np.array(levels, np.float32)[:, None, None]
