@@ -56,11 +56,12 @@ def resize(array: Array, shape: tuple[int, ...]) -> Array:
     Both grids cover the same extent, from the first pixel's outer edge to the last one's.
     """
     if array.ndim == len(shape) == 3 and array.size > max(LARGE, math.prod(shape)):
-        # Plane by plane as they lie in memory, which spares a float copy of the whole.
+        # A few planes at a time, as they lie in memory, which spares a float copy of the whole.
         across = int(np.abs(array.strides).argmax())
         in_plane = shape[:across] + shape[across + 1 :]
-        array = np.stack([resize(each, in_plane) for each in np.moveaxis(array, across, 0)])
-        array = np.moveaxis(array, 0, across)
+        planes = np.moveaxis(array, across, 0)
+        slabs = [resize(planes[some], in_plane) for some in batches(planes, SLAB_PIXELS)]
+        array = np.moveaxis(np.concatenate(slabs), 0, across)
     result = np.asarray(array, np.float32)
     axes = range(array.ndim - len(shape), array.ndim)
     # The axis that shrinks most goes first, and leaves the others less to do.

@@ -25,7 +25,7 @@ from spineus.segmentation.context import (
     place_chances,
 )
 from spineus.segmentation.labels import OTHER, PROCESS, SHADOW, Example
-from spineus.steps import Progress, Steps, next_of
+from spineus.steps import Progress, Steps, in_background, next_of
 
 MOST_FRAMES = 1000
 LEAST_STEPS, STEPS_A_FRAME = 40, 4
@@ -74,7 +74,7 @@ def adapt(
     lessons: list[Lesson] = []
     unread, reading = iter(examples), Progress(0.0, "Reading the labels")
     while example := (yield from next_of(unread, reading)):
-        for plane in example.labelled_planes():
+        for plane in (yield from in_background(example.labelled_planes, reading)):
             yield reading
             if lesson := _lesson(example, plane, before.spacing_mm):
                 lessons.append(lesson)

@@ -1,6 +1,6 @@
 """Learning from the strokes, corrections and rejections on every scan in the scene."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -79,10 +79,12 @@ def _examples(source: Source) -> Steps[list[Example]]:
     amended = {n for n, made in review.standing(result).items() if made["decision"] != "accepted"}
     examples = []
     for part in layer.parts(result.frames) if source.clip else [result.frames]:
-        yield (reading := Progress(part[0] / len(result.frames), "Reading the strokes"))
-        painted = layer.read(part)
-        if painted.any() or amended.intersection(part):
-            classes = yield from in_background(partial(_classes, painted), reading)
+        reading, pieces = Progress(part[0] / len(result.frames), "Reading the strokes"), []
+        for piece in layer.parts(part):
+            yield reading
+            pieces.append(layer.read(piece))
+        if any(piece.any() for piece in pieces) or amended.intersection(part):
+            classes = yield from in_background(partial(_classes, pieces, layer.axis), reading)
             for frame in amended.intersection(part):
                 plane = result.field.upright(classes)[frame - part[0]]
                 known = result.field.upright(result.layer.frame(frame))[0]
@@ -94,5 +96,5 @@ def _examples(source: Source) -> Steps[list[Example]]:
     return examples
 
 
-def _classes(painted: Array) -> Array:
-    return np.asarray(CLASS_OF_STROKE[painted])
+def _classes(strokes: Sequence[Array], axis: int) -> Array:
+    return np.concatenate([CLASS_OF_STROKE[piece] for piece in strokes], axis)

@@ -40,8 +40,11 @@ def segment_by_lda(path):
 
 @row("Segment a sweep", "sweep", target=Target(BERTON, 30, 80, FRAMES))
 def segment_sweep(path):
-    result = yield from segment(scan_at(path))
-    yield from (result.labels_of(frame.plane) for frame in result.frames)
+    def with_labels(steps):
+        result = yield from steps
+        yield from (result.labels_of(frame.plane) for frame in result.frames)
+
+    return with_labels(segment(scan_at(path)))
 
 
 @row("Segment a volume", "volume")
