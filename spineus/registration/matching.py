@@ -19,7 +19,7 @@ from spineus.registration.view import View
 ECHO_SD_MM = 1.7  # of one vertex's match; wide, since its neighbours share its error
 # Blur draws the echo of convex bone inward, and so do the flat triangles of a mesh.
 OUTWARD_MM = 0.22
-MOST_POINTS = 750
+MOST_POINTS = 1500
 VERTEX_MM2 = 4.0  # the surface that a vertex stands for
 
 
