@@ -1,4 +1,7 @@
+import warnings
+
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 
@@ -28,6 +31,15 @@ def test_the_largest_tissue_region_gives_spacing_and_field(tmp_path, frames, wri
     assert scan.spacing[1:] == pytest.approx([0.1, 0.1])
     assert scan.region.sum() == 35 * 32
     assert (scan.pixels == frames * scan.region).all()
+
+
+def test_no_warning_quotes_a_faulty_value(tmp_path, frames, write_dicom, recwarn):
+    warnings.simplefilter("always")
+    path = write_dicom(tmp_path / "a.dcm", frames, SeriesInstanceUID="1.2.777777")
+    path.write_bytes(path.read_bytes().replace(b"777777", b"Secret"))
+    assert pydicom.dcmread(path).SeriesInstanceUID and "Secret" in str(recwarn.pop().message)
+    recwarn.clear()
+    assert (read_scan(path).pixels == frames).all() and not recwarn
 
 
 def test_a_resized_file_is_uncalibrated(tmp_path, frames, write_dicom):

@@ -42,7 +42,8 @@ def read_as_far_as_possible(
     except UntrackedError as error:
         kind = Kind.STACK if raster.is_clip else Kind.VOLUME if volume else None
         scan = make_scan(raster.pixels, raster.ijk_to_ras, kind=kind, region=raster.region)
-        return replace(scan, beam=_stated_beam(raster)), error
+        # The traceback would keep the raster in memory.
+        return replace(scan, beam=_stated_beam(raster)), error.with_traceback(None)
 
 
 def read_sweep(path: Path, calibration: Path | None = None) -> Scan:
