@@ -189,6 +189,25 @@ def test_the_bone_preview_follows_the_sliders_and_the_frames(show, request, kind
     assert corner[:3] == pytest.approx(picture.to_ras((0, 5, 7)), abs=1e-3)
 
 
+@pytest.mark.parametrize("changed", ["verdict", "target", "path"])
+def test_a_stored_plan_that_fitting_no_longer_gives_is_not_exported(
+    show, volume, tmp_path, changed
+):
+    user = fit(show(MODULE, volume.scan))
+    stored, rows = user.state.get("fit"), user.state.get("target rows")
+    if changed == "verdict":
+        stored["verdict"] = "doubtful"
+    else:
+        (rows[0]["ras"] if changed == "target" else rows[0]["path"]["entry_ras"])[0] += 2
+    user.state.set("fit", stored)
+    user.state.set("target rows", rows)
+    user.click("Export report...", tmp_path)
+    assert "Press Fit" in user.reads() and not list(tmp_path.iterdir())
+    user.click("Fit")
+    user.click("Export report...", tmp_path)
+    assert list(tmp_path.glob("*/report.html"))
+
+
 def test_modes_are_explored_and_another_model_is_loaded(app, tmp_path):
     user = app.select(MODULE)
     user.slide("Shape 1", 2)

@@ -13,11 +13,17 @@ from spineus.mrml.state import State
 from spineus.report.fit import write_fit
 from spineus.shape import LUMBAR
 from spineus.steps import Steps, portion
+from SSMRegistrationLib.scene import targets
 from SSMRegistrationLib.scene.fitting import GROUPS, fit_of, landmarks_in, named_points
 
 
 def write_folder(source: Source, settings: State, folder: Path) -> Steps[None]:
     fit, plan = yield from portion(fit_of(source, settings), 0, 0.8)
+    if fit.verdict != source.state.get("fit")["verdict"] or not targets.were_planned(source, plan):
+        raise InputError(
+            "Fitting this saved scan again gives a slightly different plan from the one shown. "
+            "Press Fit, check the result, and export again."
+        )
     landmarks = landmarks_in(source.state.node("landmarks"), fit.model)
     groups = (settings.parameters(group).values() for group in GROUPS)
     record = {

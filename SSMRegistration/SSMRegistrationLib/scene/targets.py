@@ -13,6 +13,7 @@ from spineus.mrml.source import Source
 from spineus.planning import Plan
 
 TRUSTED, FLAGGED, NEEDLE = (0.24, 0.9, 0.5), (1.0, 0.45, 0.1), (1.0, 1.0, 1.0)
+SAME_MM = 1.0
 
 
 def put_plan(source: Source, plan: Plan) -> None:
@@ -47,6 +48,19 @@ def put_plan(source: Source, plan: Plan) -> None:
 def rows(source: Source) -> list[dict[str, Any]]:
     """The stated level's targets first, and those that were not imaged last."""
     return list(source.state.get("target rows", []))
+
+
+def were_planned(source: Source, plan: Plan) -> bool:
+    """Whether the rows are this plan's. A scene from another release may hold another."""
+    shown = {row["name"]: row for row in rows(source)}
+    with_path = {name for name, row in shown.items() if row["path"]}
+    if shown.keys() != plan.targets.keys() or with_path != plan.paths.keys():
+        return False
+    moves = [target.ras - shown[name]["ras"] for name, target in plan.targets.items()]
+    moves += [
+        path.entry_ras - shown[name]["path"]["entry_ras"] for name, path in plan.paths.items()
+    ]
+    return all(np.linalg.norm(move) < SAME_MM for move in moves)
 
 
 def roles(source: Source) -> list[str]:
