@@ -110,6 +110,13 @@ def batches(planes: Array, pixels: int) -> list[slice]:
     return [slice(first, first + count) for first in range(0, len(planes), count)]
 
 
+def box_around(array: Array) -> list[range]:
+    """Along each axis, the indices from its first positive value to its last, or else just 0."""
+    axes = range(array.ndim)
+    used = (np.flatnonzero(array.max(tuple(a for a in axes if a != axis))) for axis in axes)
+    return [range(side[0], side[-1] + 1) if len(side) else range(1) for side in used]
+
+
 def box_filter(extreme: np.ufunc, array: Array, size: int | tuple[int, ...]) -> Array:
     """The `np.minimum` or `np.maximum` over a box around each pixel.
 

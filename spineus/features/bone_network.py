@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from spineus.archive import DATA
-from spineus.arrays import SLAB_PIXELS, Array, batches
+from spineus.arrays import SLAB_PIXELS, Array, batches, box_around
 from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
 from spineus.network import Network
 from spineus.network.unet import STRIDE
@@ -65,17 +65,16 @@ def _read(
 
     def read_some(some: slice) -> None:
         if (field := fields[some].max(axis=0)).any():
-            box = _box_around(field) if crop else ()
+            box = _pooling_box(field) if crop else ()
             logits = network.logits(as_channels(*(each[some, *box] for each in maps)))
             chances[:, some, *box] = 0.5 + 0.5 * np.tanh(0.5 * logits)
 
     return in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), "Looking for bone")
 
 
-def _box_around(field: Array) -> tuple[slice, ...]:
+def _pooling_box(field: Array) -> tuple[slice, ...]:
     """It starts on a multiple of the stride, so that pixels are pooled as in the whole plane."""
-    rows, columns = (np.flatnonzero(field.any(axis=axis)) for axis in (1, 0))
-    return tuple(slice(side[0] // STRIDE * STRIDE, side[-1] + 1) for side in (rows, columns))
+    return tuple(slice(side.start // STRIDE * STRIDE, side.stop) for side in box_around(field))
 
 
 def _fill_between(planes: Array) -> None:

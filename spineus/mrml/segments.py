@@ -9,7 +9,7 @@ import slicer.util
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
-from spineus.arrays import Array
+from spineus.arrays import Array, box_around
 from spineus.io.terminology import term
 from spineus.mrml import nodes
 from spineus.mrml.nodes import Node
@@ -31,7 +31,7 @@ def write_labels(
     With `crop`, only the box around the labels takes memory, as after an edit in Slicer.
     """
     whole = [range(side) for side in labels.shape]
-    image = _grid(ijk_to_ras, box := _box_around(labels) if crop else whole)
+    image = _grid(ijk_to_ras, box := box_around(labels) if crop else whole)
     values = np.asarray(labels[_slices(box, whole)], np.uint8)
     image.GetPointData().SetScalars(numpy_to_vtk(values.ravel(), deep=True))
     segmentation = node.GetSegmentation()
@@ -148,12 +148,6 @@ def _overlap(labels: Array, box: Box, image: Node) -> tuple[Array, Array]:
     if not all(common) or image.GetPointData().GetScalars() is None:
         return labels[:0], labels[:0]
     return labels[_slices(common, box)], _values(image)[_slices(common, _box(image))]
-
-
-def _box_around(labels: Array) -> Box:
-    """At least one pixel large."""
-    used = (np.flatnonzero(labels.max(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
-    return [range(side[0], side[-1] + 1) if len(side) else range(1) for side in used]
 
 
 def _values(image: Node) -> Array:

@@ -10,7 +10,7 @@ from spineus.features.bone_network import BoneNetwork, bone_chances
 from spineus.features.enhance import FILTERS, filter_planes
 from spineus.features.network_inputs import input_maps
 from spineus.parameters import Parameters, parameter
-from spineus.registration.ridges import quantile, shadowing, thin, top_level, weigh
+from spineus.registration.ridges import quantile, rescale, shadowing, thin, weigh
 from spineus.scan import Field, Picture, Scan, make_picture
 from spineus.steps import Progress, Steps, finish, in_background, portion
 
@@ -105,9 +105,9 @@ def search_bone(
     chosen = parameters or BoneParameters()
     if paper:
         response = yield from filter_planes(picture, chosen.filter, PAPER_WAVELENGTH_MM, 0.0)
-        enhanced = response / top_level(picture, response)
         strongest = response > quantile(picture, response, 1 - PAPER_SHARE)
-        return Bone(picture, enhanced.clip(max=1, out=enhanced), enhanced, strongest)
+        rescale(picture, response)
+        return Bone(picture, response, response, strongest)
 
     earlier = earlier if earlier and earlier.picture is picture else None
     before = earlier.parameters if earlier else None
@@ -160,5 +160,5 @@ def enhance_picture(picture: Picture, parameters: BoneParameters) -> Steps[Array
         steps = filter_planes(picture, *_filter_of(parameters), axis)
         response += yield from portion(steps, done / len(axes), (done + 1) / len(axes))
     yield Progress(1, "Enhancing bone")
-    response /= top_level(picture, response)
-    return np.asarray(response.clip(max=1, out=response))
+    rescale(picture, response)
+    return response

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from spineus.arrays import Array, dot
 from spineus.registration.placement import Placement
@@ -49,10 +48,7 @@ def _to_points(view: View, spine: Placement, visible: Array, reach_mm: float) ->
     """Each bone point draws the nearest visible vertex, unless it is too far to be an inlier."""
     stride = max(1, len(view.bone.points) // MOST_POINTS)
     points, strength = view.bone.points[::stride], view.bone.weights[::stride]
-    tree = KDTree(
-        spine.vertices.take(visible, axis=0), 24, balanced_tree=False, compact_nodes=False
-    )
-    distance, nearest = tree.query(points, distance_upper_bound=3 * reach_mm + 1.5)
+    distance, nearest = spine.tree(visible).query(points, distance_upper_bound=3 * reach_mm + 1.5)
     hit = distance < np.inf
     ids = visible[nearest[hit]]
     apart = points[hit] - spine.vertices.take(ids, axis=0)

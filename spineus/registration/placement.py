@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from spineus.arrays import Array, cross, dot, unit
 from spineus.shape import LUMBAR, Mesh, SpineModel, similarity
@@ -32,7 +33,7 @@ class Placement:
 
     @cached_property
     def vertices(self) -> Array:
-        """(5 V, 3) in RAS."""
+        """(5 V, 3) in RAS. Unlike `transform_points`, it stores them by row, for quick picking."""
         turned = self.shapes @ self.poses[:, :3, :3].mT
         return np.reshape(turned + self.poses[:, None, :3, 3], (-1, 3))
 
@@ -54,6 +55,11 @@ class Placement:
     def everywhere(self, vertices: Array) -> Array:
         """The numbers (5, n) that some of the template's vertices have at each level."""
         return np.asarray(vertices + self.model.means.shape[1] * np.arange(len(LUMBAR))[:, None])
+
+    def tree(self, vertices: Array) -> KDTree:
+        """Of some of the vertices. It serves one search, so it is built for speed of building."""
+        points = self.vertices.take(vertices, axis=0)
+        return KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
     def facets(self) -> Array:
         """Where the facet joints usually lie on these vertebrae: (4 gaps, left and right, 3)."""

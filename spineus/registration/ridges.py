@@ -36,7 +36,7 @@ def weigh(picture: Picture, ridges: Array, chances: Array | None, skin_mm: float
     for some in slabs:
         yield weighing
         ridges[some] *= below_skin(some)
-    ridges /= top_level(picture, ridges)
+    ridges /= _top_level(picture, ridges)
     for some in slabs:
         yield weighing
         evidence = ridges[some]
@@ -62,7 +62,13 @@ def thin(picture: Picture, strength: Array, threshold: float) -> Array:
     return np.asarray(peaks)
 
 
-def top_level(picture: Picture, values: Array) -> Array:
+def rescale(picture: Picture, response: Array) -> None:
+    """In place, so that the strongest pixels are at 1."""
+    response /= _top_level(picture, response)
+    response.clip(max=1, out=response)
+
+
+def _top_level(picture: Picture, values: Array) -> Array:
     """That of the strongest pixels; its floor keeps rounding noise from being scaled up."""
     return np.asarray(np.maximum(quantile(picture, values, 0.997, stride=2), np.float32(1e-5)))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
-from scipy.spatial import KDTree
 
 from spineus.arrays import Array
 from spineus.registration.placement import TWIST, Placement
@@ -72,8 +71,7 @@ def contacts(spine: Placement, firmness: float) -> Pulls:
 
 def _facing(spine: Placement, own: Array, other: Array) -> Array:
     """Pairs (2, n) of a vertex and the nearest of the others, where there is one close by."""
-    tree = KDTree(spine.vertices[other], 24, balanced_tree=False, compact_nodes=False)
-    distance, nearest = tree.query(spine.vertices[own], distance_upper_bound=4)
+    distance, nearest = spine.tree(other).query(spine.vertices[own], distance_upper_bound=4)
     return np.array([own[distance < np.inf], other[nearest[distance < np.inf]]])
 
 

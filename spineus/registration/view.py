@@ -24,9 +24,8 @@ class Sight:
     """What the beam would meet if the spine lay as placed."""
 
     vertices: Array  # those in the field that face the beam and lie in no other's shadow
-    facing: Array  # for each, the cosine between its normal and the way back to the probe
     first_row: Array  # for each scan line, the picture's row at which it meets bone, or infinity
-    echo: Array  # for each scan line, `facing` there
+    echo: Array  # for each scan line, the cosine there between the normal and the way to the probe
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +116,7 @@ class View:
         facing = -dot(spine.normals.take(ids, axis=0), picture.beam_at(index)[in_field])
         total = np.bincount(line, np.maximum(facing, 0), first_row.size)
         echo = total / np.maximum(np.bincount(line, minlength=first_row.size), 1)
-        return Sight(ids[facing > 0], facing[facing > 0], first_row, echo.reshape(shape))
+        return Sight(ids[facing > 0], first_row, echo.reshape(shape))
 
     def agreement(self, spine: Placement) -> tuple[float, float]:
         """How the echoes and the shadows that a placement predicts correlate with the scan's.

@@ -1,13 +1,13 @@
 """Labels on a scan's grid: one segmentation node, or for a clip, one for each of its frames."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import slicer
 
-from spineus.arrays import Array
+from spineus.arrays import Array, batches
 from spineus.errors import InputError
 from spineus.mrml import segments
 from spineus.mrml.nodes import Node, ijk_to_ras
@@ -74,8 +74,8 @@ class Layer:
         if self.source.clip:
             return [range(n, n + 1) for n in frames]
         whole = range(frames[0], frames[-1] + 1)
-        count = max(PIXELS_AT_ONCE * self._shape[self.axis] // math.prod(self._shape), 1)
-        return [whole[first : first + count] for first in range(0, len(whole), count)]
+        planes = np.moveaxis(self.source.sample().pixels, self.axis, 0)
+        return [whole[some] for some in batches(planes[: len(whole)], PIXELS_AT_ONCE)]
 
     def follow_grid(self) -> None:
         """Stay on the scan's pixels after its spacing was typed in or its transform hardened."""

@@ -49,6 +49,11 @@ def slide(user, label, value):
     yield updates[-1]
 
 
+def move(user, label, value):
+    """Timed until the panel is at rest again."""
+    return wait_for(user, lambda: user.move(label, value))
+
+
 def click(user, text, *answers):
     return wait_for(user, lambda: user.click(text, *answers, wait=False))
 

@@ -1,11 +1,11 @@
 """Rows that work the panels, on Slicer's real scene and real Qt widgets, but with no rendering."""
 
 import tempfile
-from functools import cache, partial
+from functools import cache
 from itertools import cycle
 
 import numpy as np
-from driving import application, click, panel, slide, wait_for
+from driving import application, click, move, panel, slide, wait_for
 from inputs import CRANIAL, LEVEL
 from peers import BERTON
 from rows import Target, row
@@ -54,9 +54,8 @@ def all_frames(path):
 
 
 @row("Panel: threshold slider, in that sweep", "sweep")
-def threshold_in_sweep(path):
-    user = _after(path, "All frames")
-    return wait_for(user, partial(user.move, "Shadow threshold", next(_values)))
+def threshold_after_all_frames(path):
+    return move(_after(path, "All frames"), "Shadow threshold", next(_values))
 
 
 @row("Panel: next frame, in that sweep", "sweep")
@@ -65,15 +64,8 @@ def next_frame(path):
     return wait_for(user, user.panel.source.clip.browser.SelectNextItem)
 
 
-@row("Panel: All frames of a volume", "volume")
-def all_planes(path):
-    return click(panel(SEGMENTATION, path), "All frames")
-
-
-@row("Panel: threshold slider, in that volume", "volume")
-def threshold_in_volume(path):
-    user = _after(path, "All frames")
-    return wait_for(user, partial(user.move, "Shadow threshold", next(_values)))
+row("Panel: All frames of a volume", "volume")(all_frames)
+row("Panel: threshold slider, in that volume", "volume")(threshold_after_all_frames)
 
 
 @row("Panel: Learn from strokes in a volume", "volume")
@@ -113,8 +105,7 @@ def angle(path):
 
 @row("Panel: scatter slider", "sweep", sizes=LARGER)
 def scatter(path):
-    user = _after(path, "Measure the angle")
-    return wait_for(user, partial(user.move, "Scatter", 1 + next(_values)))
+    return move(_after(path, "Measure the angle"), "Scatter", 1 + next(_values))
 
 
 @row("Panel: Export the scoliosis report", "sweep", sizes=LARGER)
@@ -134,14 +125,16 @@ def open_volume(path):
 
 @row("Panel: bone threshold slider", "volume")
 def bone_threshold(path):
-    user = _after(path, "Show the bone surface", module=REGISTRATION)
-    return wait_for(user, partial(user.move, "Bone threshold", next(_values)))
+    return move(
+        _after(path, "Show the bone surface", module=REGISTRATION), "Bone threshold", next(_values)
+    )
 
 
 @row("Panel: bone smoothing slider", "volume")
 def bone_smoothing(path):
-    user = _after(path, "Show the bone surface", module=REGISTRATION)
-    return wait_for(user, partial(user.move, "Smoothing", next(_values)))
+    return move(
+        _after(path, "Show the bone surface", module=REGISTRATION), "Smoothing", next(_values)
+    )
 
 
 @row("Panel: Fit", "volume")
