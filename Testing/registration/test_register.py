@@ -19,6 +19,7 @@ from spineus.io.meshes import read_mesh
 from spineus.network import shipped_predictor
 from spineus.registration import (
     Landmark,
+    follow,
     register,
     register_bones,
     restore_fit,
@@ -200,6 +201,33 @@ def test_a_stored_fit_comes_back_the_same(fit):
     assert (again.verdict, again.findings, again.level) == (fit.verdict, fit.findings, fit.level)
     radii = [each.facet_joint("L3-L4", "left").radius95_mm for each in (again, fit)]
     assert radii[0] == pytest.approx(radii[1])
+
+
+def carried(scan, mm):
+    """The same echoes elsewhere, as when a tracked patient moves with the probe on their back."""
+    return replace(scan, ijk_to_ras=similarity.exp(np.r_[0, 0, 0, mm, 0.0]) @ scan.ijk_to_ras)
+
+
+def test_a_live_volume_is_followed_in_the_same_field_until_the_fit_jumps(scan, fit):
+    shown = []
+    near = finish(follow(fit, carried(scan, (3, 0, 0))), lambda now: shown.append(now.preview))
+    assert near.verdict == "good" and near.anchor is fit and not any(shown)
+    assert near.bones[0].picture.field is fit.bones[0].picture.field
+    assert near.centre - fit.centre == pytest.approx((3, 0, 0), abs=0.5)
+    far = finish(follow(near, carried(scan, (6, 0, 0))), lambda now: shown.append(now.preview))
+    assert far.verdict == "good" and far.anchor is None
+    assert {each.verdict for each in shown if each} == {"doubtful"}
+
+
+def test_a_live_probe_that_leaves_the_skin_is_not_good(scan, fit):
+    assert finish(follow(fit, replace(scan, pixels=0 * scan.pixels))).verdict == "failed"
+
+
+def test_a_live_probe_that_slides_to_another_gap_stays_doubtful(patient, fit):
+    higher = scan_over(patient, GAP_CENTRES[1])
+    for _ in range(2):
+        fit = finish(follow(fit, higher))
+        assert FitDoubt.LEFT_THE_LEVEL in notes(fit)
 
 
 def test_a_scan_between_two_gaps_is_doubtful_until_a_landmark_names_a_level(patient):

@@ -61,6 +61,10 @@ class FitDoubt(Note):
         "The patient's bones at {level} fit the scan worse than an average spine does. "
         "Check the level, the bones' labels, and that they are this patient's."
     )
+    LEFT_THE_LEVEL = (
+        "The probe has slid from {level} to another gap. Centre it on a gap, state that level, "
+        "and fit again."
+    )
     JOINT_NOT_IMAGED = "The scan does not show both {level} facet joints."
     VAGUE = "The {level} facet joints are known only to {mm:.0f} mm."
     SIZE = "The vertebrae come out at {size:.0%} of an average adult's size. Check the voxel size."

@@ -2,6 +2,7 @@
 
 from spineus.registration.fit import Estimate, Fit
 from spineus.registration.landmarks import Landmark
+from spineus.registration.live import follow
 from spineus.registration.own_bones import patient_model
 from spineus.registration.parameters import DIRECTIONS, RegistrationParameters
 from spineus.registration.pipeline import register, register_bones, restore_fit
@@ -13,6 +14,7 @@ __all__ = [
     "Fit",
     "Landmark",
     "RegistrationParameters",
+    "follow",
     "patient_model",
     "register",
     "register_bones",

@@ -1,7 +1,7 @@
 """A finished fit: the vertebrae, what was seen of them, and how far to trust them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -92,6 +92,8 @@ class Fit:
     verdict: Verdict = Verdict.DOUBTFUL
     findings: tuple[Finding, ...] = (FitDoubt.UNCHECKED(),)
     namings: tuple[Naming, ...] = ()  # the level's rivals, where they have been fitted
+    whole: SpineModel | None = None  # the model that was given, of which `model` is a stretch
+    anchor: "Fit | None" = None  # for a live volume: the earlier fit whose full checks stand
 
     @property
     def level(self) -> Gap:
@@ -218,6 +220,13 @@ class Fit:
         seen = self.spine.vertices[np.concatenate(list(self.seen.values()))]
         near = np.sum(np.linalg.norm(seen - ras, axis=1) < IMAGED_WITHIN_MM) >= IMAGED_VERTICES
         return bool(near and any(each.holds(ras) for each in self.problem.observations))
+
+    def doubted(self, doubt: Finding) -> Self:
+        """With one more reason, and doubtful at best."""
+        if self.verdict is Verdict.FAILED:
+            return replace(self, findings=(*self.findings, doubt))
+        others = self.findings if self.verdict is Verdict.DOUBTFUL else ()
+        return replace(self, verdict=Verdict.DOUBTFUL, findings=(doubt, *others))
 
     def stored(self) -> dict[str, Any]:
         """Plain values for JSON, from which `restore_fit` gives the fit back."""

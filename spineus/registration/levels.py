@@ -90,8 +90,7 @@ def namings(problem: Problem, spine: Placement, model: SpineModel) -> Steps[tupl
     The shipped model stands in where `model` lacks a gap. It also rivals a patient's own bones at
     the stated level, since they may be another patient's.
     """
-    level, frame = spine.model.gaps[problem.gap], np.eye(4)
-    frame[:3] = np.c_[spine.axes(problem.gap).T, spine.facets()[problem.gap].mean(axis=0)]
+    level, frame = spine.model.gaps[problem.gap], spine.frame(problem.gap)
     usual = model if model.mode_count else whole_spine()
     wanted = [(model, gap) for gap in (level, *beside(level))]
     wanted += [(usual, gap) for gap in (level, *UNLIKE_GAPS)]

@@ -1,6 +1,7 @@
 """From scans of a stated level to a judged fit."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -207,7 +208,7 @@ def fit_observations(
     named = yield from portion(namings(problem, spine, chain), 0.75, 1)
     yield Progress(1, "Judging the fit")
     spine = spine.with_modes(model.mode_count)  # unused modes are doubt too
-    fit = Fit(problem, spine, upright.moved(stated), namings=named)
+    fit = Fit(problem, spine, upright.moved(stated), namings=named, whole=chain)
     return judged(fit, Rivals(guided, free, upside_down))
 
 
@@ -217,7 +218,7 @@ def restore_fit(
     """The fit that gave `Fit.stored`, on the same scans and model. Nothing is fitted again."""
     chain = model or whole_spine()
     gap = gap_named(chain, stored["level"])
-    return Fit.restored(stored, observations, stretch_for(chain, gap))
+    return replace(Fit.restored(stored, observations, stretch_for(chain, gap)), whole=chain)
 
 
 def check_sweep_method(method: str) -> None:

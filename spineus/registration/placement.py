@@ -84,6 +84,12 @@ class Placement:
         """Rows: the patient's right, anterior and superior at a gap."""
         return gap_axes(self.poses[gap : gap + 2])
 
+    def frame(self, gap: int) -> Array:
+        """Those axes as a pose, midway between the gap's facet joints."""
+        frame = np.eye(4)
+        frame[:3] = np.c_[self.axes(gap).T, self.facets()[gap].mean(axis=0)]
+        return frame
+
     def moved(self, transform: Array) -> "Placement":
         return replace(self, poses=transform @ self.poses)
 

@@ -69,9 +69,7 @@ def _frames_in_depth(seen: Observation, frame: Array) -> Array:
 def upright_at(model: SpineModel, gap: int) -> Placement:
     """The mean spine with a gap at the origin, and the back of that gap square to the y axis."""
     spine = Placement.mean(model)
-    frame = np.eye(4)
-    frame[:3] = np.c_[spine.axes(gap).T, spine.facets()[gap].mean(axis=0)]
-    return spine.moved(np.linalg.inv(frame))
+    return spine.moved(np.linalg.inv(spine.frame(gap)))
 
 
 def search(

@@ -50,16 +50,19 @@ class Measures:
     score_upside_down: float
     off_centre_mm: float
     gap_spacing_mm: float
-    joints_imaged: int
+    joints_imaged: float
     joint_radius95_mm: float
     landmark_miss_mm: float
     size: float  # of the vertebrae, relative to the mean spine's
     pose_surprise: float  # squared standard deviations from the mean pose, summed
 
+    def rounded(self) -> dict[str, float]:
+        return {name: round(float(value), 3) for name, value in asdict(self).items()}
+
 
 def judged(fit: Fit, rivals: Rivals) -> Fit:
     problem = fit.problem
-    measures = _measured(fit, problem, rivals)
+    measures = _measured(fit, rivals)
     if failures := _failures(measures, problem, rivals):
         verdict, findings = Verdict.FAILED, failures
     elif doubts := _doubts(measures, fit, problem):
@@ -67,10 +70,23 @@ def judged(fit: Fit, rivals: Rivals) -> Fit:
     else:
         verdict = Verdict.GOOD
         findings = [FitNote.ON_THE_BONE(), level_note(fit.namings)]
-    numbers = {name: round(float(value), 3) for name, value in asdict(measures).items()}
     return with_tracking_judged(
-        replace(fit, measures=numbers, verdict=verdict, findings=tuple(findings))
+        replace(fit, measures=measures.rounded(), verdict=verdict, findings=tuple(findings))
     )
+
+
+def still_good(fit: Fit, anchor: Fit) -> Fit | None:
+    """A fit that lies where a good one did, if its own scan bears it out as well."""
+    if not anchor.namings:  # it was restored, so its rivals are gone
+        return None
+    before, limits = anchor.measures, fit.problem.limits
+    measures = Measures(**before | _own_measures(fit))
+    now = measures.echo_agreement + measures.shadow_agreement
+    if now < before["echo_agreement"] + before["shadow_agreement"] - limits.lead:
+        return None
+    if _doubts(replace(measures, score=min(measures.score, now)), fit, fit.problem):
+        return None
+    return replace(fit, measures=measures.rounded(), verdict=Verdict.GOOD, findings=anchor.findings)
 
 
 def with_tracking_judged(fit: Fit) -> Fit:
@@ -78,15 +94,11 @@ def with_tracking_judged(fit: Fit) -> Fit:
     is_lost = any(sweep.axes.marker is ReferenceMarker.UNSEEN for sweep in sweeps)
     if not is_lost or fit.verdict is Verdict.FAILED:
         return fit
-    others = fit.findings if fit.verdict is Verdict.DOUBTFUL else ()
-    return replace(fit, verdict=Verdict.DOUBTFUL, findings=(FitDoubt.MARKER_UNSEEN(), *others))
+    return fit.doubted(FitDoubt.MARKER_UNSEEN())
 
 
-def _measured(fit: Fit, problem: Problem, rivals: Rivals) -> Measures:
-    agreements = problem.agreements(fit.spine)
-    echoes, shadows = agreements.mean(axis=0)
-    offset, spacing = problem.off_centre(fit.spine)
-    joints = [fit.facet_joint(fit.level, side) for side in SIDES]
+def _measured(fit: Fit, rivals: Rivals) -> Measures:
+    alone, joints = _own_measures(fit), [fit.facet_joint(fit.level, side) for side in SIDES]
 
     def is_here(hypothesis: Hypothesis) -> bool:
         apart = np.linalg.norm(hypothesis.spine.facets() - [each.ras for each in joints], axis=2)
@@ -97,21 +109,32 @@ def _measured(fit: Fit, problem: Problem, rivals: Rivals) -> Measures:
     score, penalty = (own.score, own.score - own.merit) if own else (0, 0)
     elsewhere = [each.merit + penalty for each in rivals.guided if not is_here(each)]
     return Measures(
-        echo_agreement=echoes,
-        shadow_agreement=shadows,
-        least_echo_agreement=agreements[:, 0].min(),
-        score=min(score, echoes + shadows),
+        score=min(score, alone["echo_agreement"] + alone["shadow_agreement"]),
         score_elsewhere=max(elsewhere, default=0),
         score_unguided=max((x.score for x in rivals.unguided if not is_here(x)), default=0),
         score_upside_down=rivals.upside_down[0].score,
-        off_centre_mm=offset,
-        gap_spacing_mm=spacing,
-        joints_imaged=sum(fit.imaged(joint.ras) for joint in joints),
-        joint_radius95_mm=max(joint.radius95_mm for joint in joints),
-        landmark_miss_mm=max((x.distance_mm(fit.spine) for x in problem.landmarks), default=0),
-        size=similarity.scale_of(fit.spine.poses).mean(),
-        pose_surprise=float(np.sum(fit.model.pose_weights(fit.spine.poses) ** 2)),
+        **alone,
     )
+
+
+def _own_measures(fit: Fit) -> dict[str, float]:
+    """The `Measures` that need no rival."""
+    problem, spine = fit.problem, fit.spine
+    agreements = problem.agreements(spine)
+    offset, spacing = problem.off_centre(spine)
+    joints = [fit.facet_joint(fit.level, side) for side in SIDES]
+    return {
+        "echo_agreement": agreements[:, 0].mean(),
+        "shadow_agreement": agreements[:, 1].mean(),
+        "least_echo_agreement": agreements[:, 0].min(),
+        "off_centre_mm": offset,
+        "gap_spacing_mm": spacing,
+        "joints_imaged": sum(fit.imaged(joint.ras) for joint in joints),
+        "joint_radius95_mm": max(joint.radius95_mm for joint in joints),
+        "landmark_miss_mm": max((x.distance_mm(spine) for x in problem.landmarks), default=0),
+        "size": similarity.scale_of(spine.poses).mean(),
+        "pose_surprise": np.sum(fit.model.pose_weights(spine.poses) ** 2),
+    }
 
 
 def _failures(measures: Measures, problem: Problem, rivals: Rivals) -> list[Finding]:

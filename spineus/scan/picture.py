@@ -132,14 +132,25 @@ def make_picture(
             grid = Grid(field.of_planes(kept, extent[0]), shape, tuple(extent))
         else:
             grid = grid_of(field, (1, *shape[1:]), (1.0, *extent[1:]))
-    black, white = field.levels
+    pixels = _on_grid(upright, shape, grid)
+    if kept is None:  # a volume's grid seldom fills another picture, and need not keep its table
+        grid = replace(grid)
+    return Picture(pixels, spacing_mm, scan, grid, kept)
+
+
+def refilled(picture: Picture, volume: Scan) -> Picture:
+    """The picture of a later volume with the same field, which spares making its grid."""
+    upright = picture.field.planes_of(volume, slice(None))
+    return replace(picture, pixels=_on_grid(upright, picture.grid.shape, picture.grid), scan=volume)
+
+
+def _on_grid(upright: Array, shape: tuple[int, ...], grid: Grid) -> Array:
+    black, white = grid.field.levels
     pixels = resize(upright, shape).reshape(-1, np.prod(grid.shape))
     pixels = pixels.take(grid.nearest_inside.ravel(), axis=1).reshape(shape)
-    if kept is None:  # a volume's grid fills one picture, and need not keep that table
-        grid = replace(grid)
     pixels -= black
     pixels *= 1 / (white - black)
-    return Picture(pixels.clip(0, 1, out=pixels), spacing_mm, scan, grid, kept)
+    return np.asarray(pixels.clip(0, 1, out=pixels))
 
 
 def depths_in_field(scan: Scan, field: Field, kji: ArrayLike) -> Array:
