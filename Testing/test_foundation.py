@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 from spineus.archive import load_arrays, save_arrays
@@ -22,6 +23,13 @@ def test_a_resized_ramp_is_the_same_ramp_over_the_same_extent(order, shape):
     stored = np.ascontiguousarray(ramp((24, 24, 24)).transpose(order)).transpose(np.argsort(order))
     inner = (slice(1, -1),) * 3
     np.testing.assert_allclose(resize(stored, shape)[inner], ramp(shape)[inner], atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(13, 91), (71, 21), (41, 3), (1, 1), (400, 57)])
+def test_resizing_a_frame_agrees_with_pillow(shape):
+    frame = np.random.default_rng(0).integers(0, 256, (57, 41), np.uint8).T
+    expected = Image.fromarray(frame.astype("f4")).resize(shape[::-1], Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(resize(frame, shape), expected, atol=1e-3)
 
 
 def test_shrinking_averages_stripes_away():

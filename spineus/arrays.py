@@ -1,11 +1,11 @@
 """Array types, and the few array operations that every layer needs."""
 
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, sparse
 
 Array: TypeAlias = NDArray[Any]
 
@@ -35,14 +35,29 @@ def resize(array: Array, shape: tuple[int, ...]) -> Array:
         return np.ascontiguousarray(array, np.float32)
     if array.ndim > len(shape):
         return np.stack([resize(each, shape) for each in array])
-    if array.ndim == 2:
-        image = Image.fromarray(np.ascontiguousarray(array, np.float32))
-        return np.array(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
-    # A volume goes plane by plane, as they lie in memory, and then from plane to plane.
-    across = 0 if len(array) == shape[0] else int(np.abs(array.strides).argmax())
-    planes = resize(np.moveaxis(array, across, 0), shape[:across] + shape[across + 1 :])
-    rows = resize(planes.reshape(len(planes), -1), (shape[across], planes[0].size))
-    return np.ascontiguousarray(np.moveaxis(rows.reshape(-1, *planes.shape[1:]), 0, across))
+    outer, *inner = np.argsort(-np.abs(array.strides), kind="stable").tolist()
+    if array.ndim == 3 and array.dtype != np.float32:  # a whole float copy could be too large
+        planes = resize(np.moveaxis(array, outer, 0), shape[:outer] + shape[outer + 1 :])
+        array, inner = np.moveaxis(planes, 0, outer), []
+    # The outermost axis needs no reordering, so it goes while the array is at its largest.
+    for axis in [outer, *inner][:: 1 if np.prod(shape) < array.size else -1]:
+        if array.shape[axis] != shape[axis]:
+            rows = np.ascontiguousarray(array.swapaxes(0, axis), np.float32)
+            flat = _resizing(len(rows), shape[axis]) @ rows.reshape(len(rows), -1)
+            array = flat.reshape(-1, *rows.shape[1:]).swapaxes(0, axis)
+    return np.ascontiguousarray(array, np.float32)
+
+
+@lru_cache(maxsize=64)
+def _resizing(old: int, new: int) -> Any:
+    """Pillow's bilinear weights for one axis. Its own resizing took a quarter of a sweep's time."""
+    scale = old / new
+    reach, centres = max(scale, 1), (np.arange(new)[:, None] + 0.5) * scale - 0.5
+    sources = np.floor(centres - reach).astype(int) + 1 + np.arange(np.ceil(2 * reach), dtype=int)
+    weights = (1 - np.abs(sources - centres) / reach).clip(0) * ((sources >= 0) & (sources < old))
+    weights /= weights.sum(axis=1, keepdims=True)
+    rows, _ = used = np.nonzero(weights)
+    return sparse.csr_array((weights[used].astype(np.float32), (rows, sources[used])), (new, old))
 
 
 def resize_nearest(array: Array, shape: tuple[int, ...]) -> Array:

@@ -66,7 +66,7 @@ def _sweep(path, scale, seed):
     travel = np.gradient(sweep.poses[..., 3], axis=0)[before]
     poses[..., 3] += np.nan_to_num(travel) * (places - before)[:, None]
     image = sitk.GetImageFromArray(sweep.pixels[before])
-    for key, value in sequence_header(poses).items():
+    for key, value in sequence_header(poses, sweep.marker).items():
         image.SetMetaData(key, value)
     sitk.WriteImage(image, path)
 
