@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from spineus.cli import cohort
+from spineus.cli import cohort_workers
 from spineus.cli.main import main
 from spineus.io import Point, output_folder, read_labels, write_image, write_points, write_result
 from spineus.io.formats import scans_in
@@ -54,7 +54,7 @@ def test_a_rerun_in_parallel_leaves_nothing_of_scans_that_are_gone(folder):
 
 def stop_at_the_last_scan(folder, monkeypatch, *words):
     """Ctrl-C. Returns the first scan's result."""
-    run_one = cohort._run_one
+    run_one = cohort_workers._run_one
 
     def interrupted(job):
         if job.scan.name == "c.mrk.json":
@@ -62,7 +62,7 @@ def stop_at_the_last_scan(folder, monkeypatch, *words):
         return run_one(job)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cohort, "_run_one", interrupted)
+        patch.setattr(cohort_workers, "_run_one", interrupted)
         out = folder / "results"
         assert main(["cohort", "curve", folder, "--out", out, "--jobs", 1, *words]) == 130
     assert not (out / "result.json").exists()
@@ -135,11 +135,11 @@ def test_a_cohort_of_the_first_release_is_overwritten_safely(folder, has_lists):
 
 def test_a_killed_worker_costs_only_the_scan_that_kills_it(folder, monkeypatch):
     def deadly(job):
-        from spineus.cli.cohort import _run_one
+        from spineus.cli.cohort_workers import _run_one
 
         return os._exit(9) if job.scan.name == "b.csv" else _run_one(job)
 
-    monkeypatch.setattr(cohort, "_run_one", deadly)
+    monkeypatch.setattr(cohort_workers, "_run_one", deadly)
     assert [row["status"] for row in summary(folder, "--jobs", 2)] == ["ran", "crashed", "ran"]
     assert len(list((folder / "results").iterdir())) == 6  # two scans, three files and their list
 

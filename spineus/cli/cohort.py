@@ -1,22 +1,17 @@
 """`spineus cohort`: one command over a folder of scans, with one table of the results."""
 
-import glob
-import io
 import json
 import shutil
 from argparse import ArgumentParser, Namespace
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, replace
+from contextlib import closing
 from pathlib import Path
-
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
 from spineus.archive import DATA
 from spineus.cli import options
 from spineus.cli.cohort_folder import CURVES, SUMMARY, CohortFolder, digest, folder_names
 from spineus.cli.cohort_scans import own_options
 from spineus.cli.cohort_table import Row, changes, summary_row
+from spineus.cli.cohort_workers import Outcome, ScanJob, outcomes_of, workers
 from spineus.cli.main import parse
 from spineus.errors import InputError
 from spineus.findings import Verdict
@@ -27,32 +22,6 @@ from spineus.io.processes import read_visit
 from spineus.report.curve_table import CURVE_COLUMNS, curve_rows
 from spineus.scoliosis.visits import Visit
 from spineus.steps import Progress, Steps
-
-
-@dataclass(frozen=True)
-class ScanJob:
-    """One scan's share of the work."""
-
-    task: str
-    passed_on: tuple[str, ...]
-    own: tuple[str, ...]  # its options from the table, which outrank those
-    settings: str  # the digest of what every scan shares
-    scan: Path
-    name: str  # of its folder of results
-    scratch: Path  # where the worker leaves them
-
-    def request(self) -> str:
-        # A header may have its pixels in a file beside it.
-        beside = self.scan.parent.glob(f"{glob.escape(self.scan.stem)}.*raw*")
-        return digest([self.settings, *self.own], [self.scan, *sorted(beside)])
-
-
-@dataclass(frozen=True)
-class Outcome:
-    job: ScanJob
-    status: str
-    message: str = ""
-    request: str = ""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -87,7 +56,10 @@ def run(arguments: Namespace) -> None:
     relative = [scan.relative_to(folder) for scan in scans]
     names, table = folder_names(relative), arguments.table
     own = own_options(table, arguments.task, relative) if table else [()] * len(scans)
-    with options.output(arguments, [*scans, *shared]) as out, _backend(arguments):
+    with (
+        options.output(arguments, [*scans, *shared]) as out,
+        workers(arguments.jobs, arguments.dask),
+    ):
         work = out / "work"
         work.mkdir()
         jobs = [
@@ -161,24 +133,6 @@ def _without_path(word: str, paths: list[Path]) -> str:
     return f"{option}{equals}FILE" if Path(value) in paths else word
 
 
-@contextmanager
-def _backend(arguments: Namespace) -> Iterator[None]:
-    if arguments.dask is None:
-        with parallel_config("loky", n_jobs=arguments.jobs):
-            yield
-        return
-    try:
-        from distributed import Client
-
-        client = Client(arguments.dask, timeout=10)
-    except ImportError as error:
-        raise InputError("--dask needs Dask. Run: pip install 'dask[distributed]'") from error
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {arguments.dask}. Check it.") from error
-    with client, parallel_config("dask", n_jobs=-1):
-        yield
-
-
 def _run_all(jobs: list[ScanJob], kept: CohortFolder) -> Steps[list[Row]]:
     earlier, outcomes = kept.earlier(), dict[str, Outcome]()
     for job in (job for job in jobs if job.name in earlier):
@@ -189,7 +143,7 @@ def _run_all(jobs: list[ScanJob], kept: CohortFolder) -> Steps[list[Row]]:
     kept.refuse_others(sorted(names - outcomes.keys()))
     if outcomes:
         print(f"{len(outcomes)} of {len(jobs)} scans were already analysed in this way.")
-    with closing(_outcomes([job for job in jobs if job.name not in outcomes])) as coming:
+    with closing(outcomes_of([job for job in jobs if job.name not in outcomes])) as coming:
         for outcome in coming:
             job = outcome.job
             if outcome.status == "ran":
@@ -207,56 +161,3 @@ def _row(outcome: Outcome, results: Path) -> Row:
     if outcome.status != "ran":
         return {"status": outcome.status, "message": outcome.message}
     return {"status": "ran"} | summary_row(json.loads((results / RESULT).read_bytes()))
-
-
-def _outcomes(jobs: list[ScanJob]) -> Generator[Outcome, None, None]:
-    """Each job's, as it ends. A worker that is killed takes the others' current jobs with it, so
-    those are then run one by one, which shows whether one of them was the cause.
-    """
-    waiting, suspects = list(jobs), 0
-    while waiting:
-        batch, suspects = waiting[: 1 if suspects else None], max(suspects - 1, 0)
-        workers = Parallel(return_as="generator_unordered", batch_size=1)
-        try:
-            for outcome in workers(delayed(_run_one)(job) for job in batch):
-                waiting.remove(outcome.job)
-                yield outcome
-        except Exception:  # `_run_one` raises none, and each backend has its own for a lost worker
-            if len(batch) > 1:
-                suspects = effective_n_jobs(None)
-            else:
-                yield Outcome(
-                    waiting.pop(0), "crashed", "It was stopped, perhaps for lack of memory."
-                )
-
-
-def _run_one(job: ScanJob) -> Outcome:
-    paths = [job.scan, job.scratch]
-    try:
-        words = [
-            job.task,
-            str(job.scan),
-            "--out",
-            str(job.scratch),
-            "--overwrite",
-            *job.passed_on,
-            *job.own,
-        ]
-        arguments = parse(words)
-        paths += arguments.inputs
-        # In a mixed cohort, one spacing must not replace those that files state themselves.
-        if getattr(arguments, "spacing", None) is not None:
-            arguments.preset = replace(arguments.preset, spacing_mm=arguments.spacing)
-            arguments.spacing = None
-        request = job.request()
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            arguments.run(arguments)
-    except InputError as error:
-        status, message = "refused", str(error)
-    except Exception as error:  # a fault of ours on one scan must not cost the others
-        status, message = "crashed", f"{type(error).__name__}: {error}"
-    else:
-        return Outcome(job, "ran", request=request)
-    for path in paths:
-        message = message.replace(str(path), path.name)
-    return Outcome(job, status, message)
