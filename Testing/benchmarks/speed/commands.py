@@ -4,10 +4,8 @@ import shutil
 import subprocess
 import tempfile
 
-from inputs import CRANIAL, LEVEL
+from inputs import CRANIAL, LEVEL, own_bones
 from rows import at_once, row
-
-USUAL = {"sizes": ("small", "usual"), "stepped": False}
 
 
 @row("`spineus --help`", sizes=("usual",), stepped=False)
@@ -25,17 +23,32 @@ def segment_sweep(path):
     return _command("segment", path)
 
 
-@row("`spineus curve`, with report", "sweep", **USUAL)
+@row("`spineus segment`, a frame's windows", "paramedian", stepped=False)
+def segment_paramedian(path):
+    return _command("segment", path, "--anatomy")
+
+
+@row("`spineus segment`, a volume", "volume", stepped=False)
+def segment_volume(path):
+    return _command("segment", path)
+
+
+@row("`spineus curve`, with report", "sweep", stepped=False)
 def curve(path):
     return _command("curve", path, "--start", "sacrum")
 
 
-@row("`spineus reconstruct`", "sweep", **USUAL)
+@row("`spineus curve --no-fit`", "sweep", stepped=False)
+def curve_without_fit(path):
+    return _command("curve", path, "--start", "sacrum", "--no-fit")
+
+
+@row("`spineus reconstruct`", "sweep", stepped=False)
 def reconstruct(path):
     return _command("reconstruct", path)
 
 
-@row("`spineus enhance`, a volume", "volume", **USUAL)
+@row("`spineus enhance`, a volume", "volume", stepped=False)
 def enhance(path):
     return _command("enhance", path)
 
@@ -43,6 +56,27 @@ def enhance(path):
 @row("`spineus register`, with report", "volume", stepped=False)
 def register(path):
     return _command("register", path, "--level", LEVEL, "--cranial", CRANIAL)
+
+
+@row("`spineus register --bones`", "volume", stepped=False)
+def register_own_bones(path):
+    bones = own_bones(path)
+    return _command("register", path, "--level", LEVEL, "--cranial", CRANIAL, "--bones", bones)
+
+
+@row("`spineus register`, a sweep", "whole back", stepped=False)
+def register_sweep(path):
+    return _command("register", path, "--start", "sacrum")
+
+
+@row("`spineus evaluate segmentation`", "labelled", stepped=False)
+def evaluate(path):
+    return _command("evaluate", "segmentation", path)
+
+
+@row("`spineus cohort segment`", "labelled", stepped=False)
+def cohort(path):
+    return _command("cohort", "segment", path / "person0")
 
 
 @row("`spineus train`", "labelled", stepped=False)

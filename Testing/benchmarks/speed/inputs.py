@@ -15,7 +15,7 @@ from spineus.io.plus import sequence_header
 from spineus.io.terminology import term
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.simulated import simulated_examples
-from spineus.shape import SpineModel
+from spineus.shape import SpineModel, mean_spine
 from spineus.simulation import Patient, Probe, Scanner, Tissue, moved
 from spineus.steps import finish
 
@@ -49,6 +49,14 @@ def _frame(path, scale, seed):
     write_scan(path, simulation.simulate_frame(patient, pose, PROBE, look, spacing, rng).scan)
 
 
+def _paramedian(path, scale, seed):
+    frame = simulation.sample_paramedian(seed).scan
+    zoom = np.sqrt(680 * 553 * scale / frame.pixels.size)
+    pixels = resize(frame.pixels, tuple(round(side * zoom) for side in frame.pixels.shape[1:]))
+    frame = replace(frame, pixels=pixels.round().astype(np.uint8))
+    write_scan(path, frame.with_spacing(frame.spacing[1] / zoom))
+
+
 @cache
 def _usual_sweep(seed):
     steps = simulation.simulate_sweep(
@@ -57,10 +65,10 @@ def _usual_sweep(seed):
     return finish(steps).scan
 
 
-def _sweep(path, scale, seed):
+def _sweep(path, scale, seed, frames=FRAMES):
     """The same path in fewer frames, or with frames repeated between the poses. Uncompressed."""
     sweep = _usual_sweep(seed)
-    places = np.linspace(0, FRAMES - 1, round(FRAMES * scale))
+    places = np.linspace(0, FRAMES - 1, round(frames * scale))
     before = places.astype(int)
     poses = sweep.poses[before]
     travel = np.gradient(sweep.poses[..., 3], axis=0)[before]
@@ -96,6 +104,15 @@ def _spines(folder, scale, seed):
             write_mesh(folder / f"person{person}_{level}.vtp", mesh)
 
 
+def own_bones(volume):
+    """A folder beside a volume, with the vertebrae that it was simulated from."""
+    if not (folder := volume.with_name("own-bones")).exists():
+        folder.mkdir()
+        for level, mesh in mean_spine().items():
+            write_mesh(folder / f"{level}.vtp", mesh)
+    return folder
+
+
 def _labelled(folder, scale, seed):
     """Frames with their labels, of up to four people."""
     for number, example in enumerate(simulated_examples(round(LABELLED * scale), seed)):
@@ -109,7 +126,9 @@ def _labelled(folder, scale, seed):
 
 KINDS = {
     "frame": ("frame.nrrd", _frame),
+    "paramedian": ("paramedian.nrrd", _paramedian),
     "sweep": ("sweep.igs.nrrd", _sweep),
+    "whole back": ("whole.igs.nrrd", partial(_sweep, frames=400)),
     "volume": ("volume.nrrd", _volume),
     "back": ("back.nrrd", partial(_volume, repeats=5)),  # half a metre long
     "spines": ("spines", _spines),

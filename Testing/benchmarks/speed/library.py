@@ -7,22 +7,24 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from inputs import CRANIAL, FRAMES, LEVEL, PIXEL_MM, scan_at
-from peers import BERTON, CPD, LPT, POINTS, WAVELENGTH_PX
+from inputs import CRANIAL, FRAMES, LEVEL, PIXEL_MM, own_bones, scan_at
+from peers import BERTON, CPD, LPT, POINTS, UNET, WAVELENGTH_PX
 from rows import SIZES, Target, at_once, row
 
 from spineus.features.enhance import BoneFilter, filter_planes
 from spineus.features.lpt import local_phase_tensor
-from spineus.io.spines import read_spines
+from spineus.io.spines import read_bones, read_spines
 from spineus.network import shipped_predictor
 from spineus.planning import plan_injection
-from spineus.registration import register
+from spineus.registration import follow, patient_model, register, register_sweep
+from spineus.registration.back import fit_sweep
 from spineus.registration.bone import BoneParameters, bone_picture, find_bone
 from spineus.registration.pipeline import register_bones
 from spineus.report.fit import write_fit
 from spineus.scan import find_field, make_picture
 from spineus.scan.axes import sweep_axes
 from spineus.scan.compound import reconstruct
+from spineus.scoliosis import measure, measure_spine, survey_sweep
 from spineus.segmentation import SegmentationParameters, segment
 from spineus.shape import build_model
 from spineus.steps import finish
@@ -49,7 +51,28 @@ def segment_sweep(path):
     return with_labels(segment(scan_at(path)))
 
 
-@row("Segment a volume", "volume")
+@row("A sweep, from its frames to its curves", "sweep", target=Target(UNET, 2, 4, FRAMES))
+def sweep_to_curves(path):
+    survey = yield from survey_sweep((yield from segment(scan_at(path))), "sacrum")
+    measure(survey.processes)
+
+
+@row("A 400-frame sweep to the judged spine", "whole back", target=Target(CPD, 1 / 10, 1 / 4))
+def sweep_to_spine(path):
+    measure_spine((yield from fit_sweep(scan_at(path), start="sacrum")))
+
+
+@row("A sweep to its injection targets", "whole back")
+def sweep_to_targets(path):
+    yield from plan_injection((yield from register_sweep(scan_at(path), "sacrum")))
+
+
+@row("Find the windows in a frame", "paramedian")
+def find_windows(path):
+    return segment(scan_at(path))
+
+
+@row("Segment a volume", "volume", target=Target(CPD, 1 / 2, 1))
 def segment_volume(path):
     return segment(scan_at(path))
 
@@ -80,9 +103,23 @@ def to_overlay(path):
     return takewhile(lambda progress: progress.message != "Checking the head direction", steps)
 
 
-@row("Volume to verdict", "volume", target=Target(CPD, 1 / 4, 1 / 1.6))
+@row("Volume to verdict", "volume", target=Target(CPD, 1, 2))
 def to_verdict(path):
     return register([scan_at(path)], LEVEL, CRANIAL)
+
+
+@row("A live volume, fitted from the last", "volume", target=Target(CPD, 2, 5))
+def live_volume(path):
+    """The probe has slid by about a millimetre."""
+    scan = scan_at(path)
+    slid = np.roll(scan.pixels, max(round(1 / scan.spacing[0]), 1), axis=0)
+    return follow(_fit_of(path), replace(scan, pixels=slid))
+
+
+@row("The patient's own bones to verdict", "volume")
+def own_bones_to_verdict(path):
+    model = yield from patient_model((yield from read_bones(own_bones(path))), LEVEL)
+    yield from register([scan_at(path)], LEVEL, CRANIAL, model=model)
 
 
 @row("Volume to verdict, as long as a back", "back", sizes=("tenfold",))
@@ -97,7 +134,7 @@ def injection_report(path):
         with tempfile.TemporaryDirectory() as folder:
             finish(write_fit(Path(folder), fit, finish(plan_injection(fit)), record))
 
-    return at_once(write, finish(to_verdict(path)))
+    return at_once(write, _fit_of(path))
 
 
 @row("Reconstruct a sweep", "sweep")
@@ -110,6 +147,11 @@ def reconstruct_sweep(path):
 @row("Build a model", "spines", sizes=("usual", "tenfold"))
 def build(path):
     return build_model(finish(read_spines(path)))
+
+
+@cache
+def _fit_of(path):
+    return finish(to_verdict(path))
 
 
 @cache

@@ -3,6 +3,8 @@
 Each gets the papers' settings and no needless work, and its FFTs and BLAS may use every core.
 """
 
+import io
+import os
 import warnings
 from functools import cache
 
@@ -12,6 +14,7 @@ from rows import at_once, row
 from scipy import fft, ndimage, signal
 
 BERTON, LPT, CPD = "Peer: plain Berton", "Peer: plain LPT", "Peer: one pycpd iteration"
+UNET = "Peer: the usual U-Net"
 WAVELENGTH_PX, POINTS = 25, 5000
 
 
@@ -31,6 +34,27 @@ def cpd(_):
 
     fixed, moving = np.random.default_rng(0).normal(0, 30, (2, POINTS, 3))
     return at_once(RigidRegistration(X=fixed, Y=moving).iterate)
+
+
+@row(UNET, sizes=("usual",), stepped=False)
+def unet(_):
+    return at_once(_unet().run, None, {"frame": np.full((1, 1, 256, 256), 0.5, np.float32)})
+
+
+@cache
+def _unet():
+    """MONAI's U-Net as SlicerIGT's aigt lays it out, with random weights, under ONNX Runtime."""
+    import onnxruntime
+    import torch
+    from monai.networks.nets import UNet
+
+    network = UNet(2, 1, 2, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2).eval()
+    file, options = io.BytesIO(), onnxruntime.SessionOptions()
+    with warnings.catch_warnings(action="ignore"):
+        frame = torch.zeros(1, 1, 256, 256)
+        torch.onnx.export(network, (frame,), file, input_names=["frame"], dynamo=False)
+    options.intra_op_num_threads = os.cpu_count()
+    return onnxruntime.InferenceSession(file.getvalue(), options)
 
 
 @fft.set_workers(-1)
