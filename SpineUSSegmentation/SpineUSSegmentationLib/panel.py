@@ -8,6 +8,7 @@ from spineus.scan import Field
 from spineus.simulation.samples import sample_frame
 from spineus.steps import Progress, Steps, in_background
 from spineus.widgets.field_section import add_field_section
+from spineus.widgets.live_section import add_live_tools
 from spineus.widgets.panel import Panel
 from spineus.widgets.scan_chooser import add_scan_chooser, take_scan
 from SpineUSSegmentationLib.scene.layer import frame_field
@@ -15,6 +16,7 @@ from SpineUSSegmentationLib.scene.migration import migrate
 from SpineUSSegmentationLib.sections.compare import add_comparison
 from SpineUSSegmentationLib.sections.frames import add_frame_direction
 from SpineUSSegmentationLib.sections.learn import add_learning
+from SpineUSSegmentationLib.sections.live import add_live_frames, measure_after_recording
 from SpineUSSegmentationLib.sections.rating import add_rating
 from SpineUSSegmentationLib.sections.review import add_review
 from SpineUSSegmentationLib.sections.scoliosis import add_scoliosis
@@ -32,9 +34,11 @@ def make_panel(layout: Any, module: str) -> Panel:
 
     desk = add_rating(panel)
     add_scan_chooser(panel, sample)
+    add_live_frames(panel)
     add_segment(panel)
     add_windows(panel)
-    add_scoliosis(panel)
+    measure_after_recording(panel, add_scoliosis(panel))
+    add_live_tools(panel)
     add_frame_direction(add_field_section(panel))
     add_tuning(panel)
     add_review(panel)

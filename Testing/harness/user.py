@@ -112,8 +112,13 @@ class User:
     def wait(self):
         """Until nothing more happens: a job wakes the watcher, which may start another job."""
         self.tick()
-        while self.panel.runner.job is not None or self.panel.watcher.is_pending:
+        while self.is_waiting:
             self.tick()
+
+    @property
+    def is_waiting(self):
+        panel = self.panel
+        return panel.runner.job is not None or panel.watcher.is_pending or panel.live.is_pending
 
     def _table(self, header):
         tables = self._all(QtWidgets.QTableWidget)

@@ -25,6 +25,11 @@ class FieldDoubt(Note):
         "The outline that was drawn begins below the skin, so no depth is given. Draw it up to "
         "the skin, or reset the field."
     )
+    RESCALED = (
+        "The scanner's picture was zoomed while its pixel size stayed the same, so no depth is "
+        "given. Return to the calibrated depth, or calibrate again. If the depth was not changed, "
+        "reset the field."
+    )
     ECHOES_ABOVE = (
         "There are echoes above the imaged field that was found, so no depth is given. Crop the "
         "picture to one view, or correct the field's outline."

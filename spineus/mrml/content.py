@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 import slicer
 import slicer.util
+from numpy.typing import ArrayLike
 from vtkmodules.vtkCommonCore import vtkCommand
 
 from spineus.arrays import Array
@@ -53,11 +54,11 @@ class Checksums:
 
     def of(self, node: Node, clip: Clip | None) -> list[int]:
         """One for each of a clip's frames, or else one for the node."""
-        revision = _revisions.of(clip.images) if clip else _time(node)
+        revision = _revisions.of(clip.images) if clip else pixel_time(node)
         if revision != self._revision:
             known, self._by_time, self.last = self._by_time, {}, []
             for volume in map(clip.image, range(len(clip))) if clip else [node]:
-                time = _time(volume)
+                time = pixel_time(volume)
                 self._by_time[time] = known[time] if time in known else _checksum(volume)
                 self.last.append(self._by_time[time])
             self._revision = revision
@@ -78,11 +79,16 @@ def poses_as_saved(clip: Clip) -> Array:
             continue
         items = (recorded.GetDataNodeAtValue(clip.time(n), True) for n in range(len(clip)))
         matrices = [np.zeros((4, 4)) if item is None else to_parent(item) for item in items]
-        poses = np.char.mod(f"%.{SAVED_DIGITS}g", matrices).astype(float) @ poses
+        poses = as_saved(matrices) @ poses
     return poses
 
 
-def _time(volume: Node) -> int:
+def as_saved(matrices: ArrayLike) -> Array:
+    """As a sequence of transforms gives them back from its file."""
+    return np.char.mod(f"%.{SAVED_DIGITS}g", np.asarray(matrices)).astype(float)
+
+
+def pixel_time(volume: Node) -> int:
     image = volume.GetImageData()
     return int(image.GetMTime()) if image else 0
 

@@ -106,4 +106,5 @@ def calibrate(source: Source, spacing_mm: float) -> None:
         source.node.SetAndObserveTransformNodeID(transform.GetID())
         state.link(ScanRole.CALIBRATION, transform)
     transform.SetMatrixTransformToParent(to_vtk(to_parent(transform) @ scaling))
+    state.clear(keys.RESCALED)
     source.follow()

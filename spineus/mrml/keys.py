@@ -20,6 +20,10 @@ MARKER = Key[ReferenceMarker]("reference marker", ReferenceMarker.ABSENT)
 # Of a scan: the user's corrections.
 BEAM = Key[str | None]("beam", None)
 OUTLINE = Key[tuple[tuple[float, ...], ...] | None]("outline", None)  # corners as [k, j, i]
+RESCALED = Key[bool]("rescaled", False)  # a live picture was zoomed, and not calibrated since
+
+# What a live view has in common with its feed, and with what is frozen or recorded from it.
+OF_THE_PICTURE = (CALIBRATED, FILE_BEAM, REGION, BEAM, OUTLINE, RESCALED)
 
 
 class ScanRole(StrEnum):
@@ -30,6 +34,10 @@ class ScanRole(StrEnum):
     RULER = "ruler"
     CALIBRATION = "calibration"
     ATTACHED = "attached"  # those that follow the scan's transform
+    FEED = "feed"  # of a live view: the node into which the frames arrive
+    POSE = "live pose"  # of a live view
+    TAKEN = "taken"  # of a live view: what was frozen or recorded from it
+    REPLAYED = "replayed"  # of a feed that we fill ourselves: the clip that it plays
 
 
 COMPANIONS = "more volumes"  # the role of other scans of the same patient, in the same frame

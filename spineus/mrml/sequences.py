@@ -1,5 +1,6 @@
 """Clips and tracked sweeps, which Slicer holds as sequences under one browser."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -73,10 +74,8 @@ class Clip:
 
     @property
     def marker(self) -> ReferenceMarker:
-        """PLUS names each transform by its two ends, and the patient's marker Reference."""
         recorded = filter(self.browser.GetSequenceNode, parents(self.proxy))
-        is_used = any("ToReference" in transform.GetName() for transform in recorded)
-        return ReferenceMarker.USED if is_used else ReferenceMarker.ABSENT
+        return marker_of(transform.GetName() for transform in recorded)
 
     def synchronise(self, sequence: Node, proxy: Node, *, editable: bool = False) -> None:
         """Play another sequence along with the frames."""
@@ -93,29 +92,62 @@ class Clip:
                 browser.SetSaveChanges(sequence, True)
 
 
+def marker_of(names: Iterable[str]) -> ReferenceMarker:
+    """PLUS names a transform or a picture by its two ends, and the patient's marker Reference."""
+    is_used = any("ToReference" in name or name.endswith("_Reference") for name in names)
+    return ReferenceMarker.USED if is_used else ReferenceMarker.ABSENT
+
+
+class ClipWriter:
+    """Frames and poses go into sequences, before or after those are put into the scene."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.images, self.poses = slicer.vtkMRMLSequenceNode(), slicer.vtkMRMLSequenceNode()
+        self.images.SetIndexName("frame")
+        self.images.SetIndexUnit("")
+        self._image = slicer.vtkMRMLScalarVolumeNode()
+        self._pose = slicer.vtkMRMLLinearTransformNode()
+
+    def __len__(self) -> int:
+        return int(self.images.GetNumberOfDataNodes())
+
+    def append(self, pixels: Array, matrix: Array, pose: Array | None) -> None:
+        time = str(len(self))
+        if pose is not None:
+            self._pose.SetMatrixTransformToParent(to_vtk(pose))
+            self.poses.SetDataNodeAtValue(self._pose, time)
+        put_pixels(self._image, pixels, matrix)
+        self.images.SetDataNodeAtValue(self._image, time)
+
+    def add_frames(self) -> Clip:
+        self.images.SetName(f"{self.name} frames")
+        browser = add_node("SequenceBrowser", f"{self.name} player")
+        proxy = add_node("ScalarVolume", self.name)
+        with slicer.util.NodeModify(browser):  # or it makes a proxy of its own in between
+            browser.SetAndObserveMasterSequenceNodeID(slicer.mrmlScene.AddNode(self.images).GetID())
+            browser.AddProxyNode(proxy, self.images, False)
+        return Clip(browser, self.images, proxy)
+
+    def add_transform(self, clip: Clip) -> Node:
+        transform = add_node("LinearTransform", f"{self.name} pose")
+        clip.proxy.SetAndObserveTransformNodeID(transform.GetID())
+        return transform
+
+    def add_poses(self, clip: Clip, transform: Node) -> None:
+        self.poses.SetName(f"{self.name} poses")
+        clip.synchronise(slicer.mrmlScene.AddNode(self.poses), transform)
+
+
 def add_clip(scan: Scan, name: str) -> Steps[Node]:
     """Put a stack or a sweep into the scene as sequences, and return the proxy volume."""
-    images, poses = slicer.vtkMRMLSequenceNode(), slicer.vtkMRMLSequenceNode()
-    image, pose = slicer.vtkMRMLScalarVolumeNode(), slicer.vtkMRMLLinearTransformNode()
+    writer, matrix = ClipWriter(name), scan.ijk_to_ras if scan.poses is None else np.eye(4)
     for frame, tracked in enumerate(scan.tracked):
         yield Progress(frame / len(scan.pixels), "Loading the frames")
-        put_pixels(image, scan.pixels[frame], scan.ijk_to_ras if scan.poses is None else np.eye(4))
-        images.SetDataNodeAtValue(image, str(frame))
-        if tracked and scan.poses is not None:
-            pose.SetMatrixTransformToParent(to_vtk(scan.poses[frame]))
-            poses.SetDataNodeAtValue(pose, str(frame))
-
-    images.SetIndexName("frame")
-    images.SetIndexUnit("")
-    images.SetName(f"{name} frames")
-    browser, proxy = add_node("SequenceBrowser", f"{name} player"), add_node("ScalarVolume", name)
-    with slicer.util.NodeModify(browser):  # or it makes a proxy of its own in between
-        browser.SetAndObserveMasterSequenceNodeID(slicer.mrmlScene.AddNode(images).GetID())
-        browser.AddProxyNode(proxy, images, False)
+        pose = scan.poses[frame] if tracked and scan.poses is not None else None
+        writer.append(scan.pixels[frame], matrix, pose)
+    clip = writer.add_frames()
     if scan.poses is not None:
-        poses.SetName(f"{name} poses")
-        transform = add_node("LinearTransform", f"{name} pose")
-        Clip(browser, images, proxy).synchronise(slicer.mrmlScene.AddNode(poses), transform)
-        proxy.SetAndObserveTransformNodeID(transform.GetID())
-    browser.SetSelectedItemNumber(len(scan.pixels) // 2)
-    return proxy
+        writer.add_poses(clip, writer.add_transform(clip))
+    clip.browser.SetSelectedItemNumber(len(scan.pixels) // 2)
+    return clip.proxy

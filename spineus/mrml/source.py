@@ -11,6 +11,7 @@ import slicer.util
 
 from spineus.arrays import Array
 from spineus.errors import InputError, refuse_newer
+from spineus.findings.field import FieldDoubt
 from spineus.mrml import keys
 from spineus.mrml.content import Checksums, pose_revisions, poses_as_saved
 from spineus.mrml.keys import ScanRole
@@ -47,6 +48,7 @@ class Source:
         self.node, self.volume = node, volume
         self.state = State.of_scan(node)
         self._memory: dict[str, tuple[object, Any]] = {}
+        self._fields: dict[int | None, tuple[object, Field]] = {}
         self._held: dict[str, Any] | None = None
         self._checksums = Checksums()
         self._companions: dict[Node, Source] = {}
@@ -187,14 +189,30 @@ class Source:
 
     def field(self, plane_axis: int | None = None) -> Field:
         """The field as found, with the beam and the outline that the user gave."""
+        found, get = self.found_field(plane_axis), self.state.get
+        inputs = found, get(keys.OUTLINE), get(keys.RESCALED)
+        if self._fields.get(plane_axis, [None])[0] != inputs:
+            self._fields[plane_axis] = inputs, self.corrected_field(found, self.sample())
+        return self._fields[plane_axis][1]
+
+    def corrected_field(self, found: Field, scan: Scan) -> Field:
+        outline = self.state.get(keys.OUTLINE)
+        field = found if outline is None else within(found, scan, outline)
+        if self.state.get(keys.RESCALED):
+            return replace(field, doubts=(*field.doubts, FieldDoubt.RESCALED()))
+        return field
+
+    def found_field(self, plane_axis: int | None = None) -> Field:
         refuse_newer("This scene", self.state.get(FORMAT), VERSION)
-        beam, outline = self.state.get(keys.BEAM), self.state.get(keys.OUTLINE)
+        beam = self.state.get(keys.BEAM)
+        return self.remember(
+            f"field {plane_axis}", beam, lambda: find_field(self.sample(), beam, plane_axis)
+        )
 
-        def find() -> Field:
-            field = find_field(self.sample(), beam, plane_axis)
-            return field if outline is None else within(field, self.sample(), outline)
-
-        return self.remember(f"field {plane_axis}", (beam, outline), find)
+    def keep_field(self, found: Field | None) -> None:
+        """Take an earlier frame's field for that of the present pixels; with None, look again."""
+        key = found and self._key(self.state.get(keys.BEAM))
+        self._memory["field None"] = key, found
 
     def attach(self, node: Node) -> None:
         """Keep a node that lies on the scan's own grid under the same transform as the scan."""
@@ -216,19 +234,23 @@ class Source:
             node.SetAndObserveTransformNodeID(self.node.GetTransformNodeID())
 
     def _read_volume(self) -> Scan:
-        pixels, kind = _pixels(self.node), self.state.get(keys.KIND)
+        pixels, kind = pixels_of(self.node), self.state.get(keys.KIND)
         assumed = Kind.VOLUME if self.volume else None
         stored = make_scan(pixels, ijk_to_ras(self.node), kind=kind or assumed)
-        return self._corrected(make_scan(stored.pixels, self.shown_to_ras(), kind=stored.kind))
+        return self.as_scan(stored.pixels, self.shown_to_ras(), stored.kind)
+
+    def as_scan(self, pixels: Array, to_ras: Array, kind: Kind) -> Scan:
+        """Pixels as this node would give them, with what the scene knows of its picture."""
+        return self._corrected(make_scan(pixels, to_ras, kind=kind))
 
     def _frame_pixels(self, clip: Clip, frame: int) -> Array:
-        pixels = _pixels(clip.image(frame))
+        pixels = pixels_of(clip.image(frame))
         if len(pixels) > 1:
             raise InputError(
                 f"{self.name} is a sequence of volumes. In the Data module, clone the one that "
                 "you want, and choose the clone."
             )
-        if pixels.shape[:3] != _pixels(clip.image(0)).shape[:3]:
+        if pixels.shape[:3] != pixels_of(clip.image(0)).shape[:3]:
             raise InputError(f"Frame {frame + 1} has another size than the first. Split the clip.")
         return pixels
 
@@ -258,7 +280,7 @@ def _brief(value: object) -> object:
     return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value
 
 
-def _pixels(volume: Node) -> Array:
+def pixels_of(volume: Node) -> Array:
     if volume.GetImageData() is None or not volume.GetImageData().GetNumberOfPoints():
         raise InputError(f"{volume.GetName()} holds no picture. Choose another scan.")
     return np.asarray(slicer.util.arrayFromVolume(volume))

@@ -89,6 +89,14 @@ class State:
     def set(self, key: Key[T], value: T) -> None:
         self.holder.SetParameter(_name(key.name), "" if value is None else to_text(value))
 
+    def copy_from(self, other: "State", keys: Iterable[Key[Any] | str]) -> None:
+        """The values of these keys, and the nodes in these roles."""
+        for key in keys:
+            if isinstance(key, str):
+                self.link_all(key, other.nodes(key))
+            else:
+                self.holder.SetParameter(_name(key.name), other._text(key.name))
+
     def has(self, key: Key[Any]) -> bool:
         return bool(self._text(key.name))
 

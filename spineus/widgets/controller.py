@@ -78,8 +78,17 @@ class Controller(ABC):
     def busy(self) -> bool:
         return self.runner.job is not None and not self.runner.job.quiet
 
-    def has_scan(self) -> bool:
+    @property
+    def is_live(self) -> bool:
+        return self.scan is not None and self.source.state.node(keys.ScanRole.FEED) is not None
+
+    def has_picture(self) -> bool:
+        """Whether there is a usable scan, be it live or still."""
         return not self.problem and self.scan is not None
+
+    def has_scan(self) -> bool:
+        """Whether it is a still one. Only that can have results, strokes or reviews."""
+        return self.has_picture() and not self.is_live
 
     @abstractmethod
     def catch_up(self) -> None:
@@ -115,6 +124,12 @@ class Controller(ABC):
         if node is not None:
             self.show_scan()
 
+    def choose_source(self, source: Source) -> None:
+        """With all that it has worked out already."""
+        self._link(source.node)
+        self._source = source
+        self.show_scan()
+
     def _link(self, node: Node | None) -> None:
         if not self.busy:
             self.runner.stop()  # a preview of the last scan
@@ -128,7 +143,7 @@ class Controller(ABC):
         corrections.draw_guides(self.source, self.field)
         if clip := self.source.clip:
             desktop.show_player(clip.browser)
-        for listener in self.on_scan:
+        for listener in () if self.is_live else self.on_scan:
             listener()
 
     def act(self, action: Callback, section: str = "") -> None:
@@ -160,7 +175,7 @@ class Controller(ABC):
                 self.check_scan()
                 for update in self.on_refresh:
                     update()
-                self.watcher.follow(self.source if self.scan else None)
+                self.watcher.follow(self.source if self.scan and not self.is_live else None)
         finally:
             self._answers = None
 

@@ -11,7 +11,7 @@ from spineus.widgets.words import tr as _
 
 
 def add_field_section(panel: Panel) -> Form:
-    form = panel.form(_("Field and calibration"))
+    form = panel.form(_("Field and calibration"), panel.has_picture)
     _add_field(panel, form)
     _add_calibration(panel, form)
     return form
@@ -37,7 +37,8 @@ def _add_field(panel: Panel, form: Form) -> None:
         panel.show_scan()
 
     def reset() -> None:
-        panel.source.state.set(keys.OUTLINE, None)
+        panel.source.state.clear(keys.OUTLINE, keys.RESCALED)
+        panel.source.keep_field(None)
         set_beam(panel, None)
 
     def follow() -> None:

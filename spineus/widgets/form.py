@@ -12,7 +12,7 @@ import slicer
 
 from spineus.mrml.nodes import Node
 from spineus.widgets import desktop, focus
-from spineus.widgets.controller import Controller
+from spineus.widgets.controller import Callback, Controller
 from spineus.widgets.table import Rows, Table
 from spineus.widgets.words import tr as _
 
@@ -167,24 +167,32 @@ class Form:
 
         self._row(label, selector, tip, update)
 
-    def note(self, get: Callable[[], str], colour: Callable[[], str] = lambda: "") -> None:
-        """Plain text that hides when empty, on a background of `colour` if it has one."""
+    def note(self, get: Callable[[], str], colour: Callable[[], str] = lambda: "") -> Callback:
+        """Plain text that hides when empty, on a background of `colour` if it has one.
+
+        Returns what updates it, for words that change more often than the panel is refreshed.
+        """
         label = qt.QLabel()
         label.wordWrap = True
         label.setTextFormat(qt.Qt.PlainText)
 
         def update() -> None:
             text = get() if self.panel.holds(self.active) else ""
-            show(text, text and colour())
+            show(text)
+            paint(text and colour())
+
+        @lru_cache(1)
+        def show(text: str) -> None:
+            label.text, label.visible = text, bool(text)
 
         @lru_cache(1)  # a new style sheet is slow
-        def show(text: str, shade: str) -> None:
-            label.text, label.visible = text, bool(text)
+        def paint(shade: str) -> None:
             banner = shade and f"QLabel {{ background: {shade}; color: black; padding: 6px }}"
             label.styleSheet = banner
 
         self.layout.addWidget(label)
         self.panel.on_refresh.append(update)
+        return update
 
     def table(
         self,

@@ -14,6 +14,7 @@ from spineus.widgets import desktop, focus
 from spineus.widgets.controller import Callback, Controller
 from spineus.widgets.following import Follower
 from spineus.widgets.form import Form
+from spineus.widgets.live import Live
 from spineus.widgets.progress import add_status
 from spineus.widgets.words import translated
 
@@ -28,7 +29,9 @@ class Panel(Controller):
         volume: bool = False,
     ) -> None:
         super().__init__(module, field_of, volume=volume)
-        self.layout, self.follower = layout, Follower(self)
+        self.layout, self.follower, self.live = layout, Follower(self), Live(self)
+        self._sections: dict[str, Any] = {}
+        self.on_refresh.append(self.live.follow)
         desktop.load_terminology(terminology.FILE)
 
     def form(self, title: str = "", active: Callback | None = None, *, hide: bool = False) -> Form:
@@ -41,12 +44,17 @@ class Panel(Controller):
         form = Form(self, widget, active or self.has_scan, title)
         if title:
             widget.text, widget.collapsed = title, True
+            self._sections[title] = widget
             add_status(form)
         else:
             form.layout.setContentsMargins(2, 0, 2, 0)
         if hide:
             self.on_refresh.append(lambda: focus.show(widget, self.holds(form.active)))
         return form
+
+    def unfold(self, title: str) -> str:
+        self._sections[title].collapsed = False
+        return title
 
     def finish_layout(self) -> None:
         self.layout.addStretch(1)
@@ -68,14 +76,17 @@ class Panel(Controller):
             listener()
 
     def close(self) -> None:
+        self.live.forget()
         self.runner.stop()
         self.watcher.stop()
         for listener in self.on_close:
             listener()
 
     def catch_up(self) -> None:
+        self.live.notice_stream()
         self.follower.catch_up()
 
     def abandon(self) -> None:
+        self.live.forget()
         super().abandon()
         self.follower.forget()

@@ -46,10 +46,12 @@ def add_scan_chooser(panel: Panel, sample: Callable[[], Steps[None]]) -> None:
         ),
     )
     form.note(
-        lambda: describe(panel.source) if panel.has_scan() else "",
+        lambda: describe(panel.source) if panel.has_picture() else "",
         lambda: "" if panel.source.sample().calibrated else SHADES["doubtful"],
     )
-    form.when(panel.has_scan).note(lambda: worded(panel.field.doubts), lambda: SHADES["doubtful"])
+    form.when(panel.has_picture).note(
+        lambda: worded(panel.field.doubts), lambda: SHADES["doubtful"]
+    )
 
 
 def take_scan(panel: Panel, scan: Scan, name: str) -> Steps[None]:

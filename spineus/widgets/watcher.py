@@ -10,7 +10,7 @@ from vtkmodules.vtkCommonCore import vtkCommand
 from spineus.mrml.keys import COMPANIONS
 from spineus.mrml.nodes import Node, singleton
 from spineus.mrml.source import Source
-from spineus.mrml.views import awaiting_resize, slice_view
+from spineus.mrml.views import awaiting_resize, shown_scan, slice_view
 
 POINT_EVENTS = ("PointModifiedEvent", "PointRemovedEvent", "PointPositionDefinedEvent")
 
@@ -64,7 +64,7 @@ class Watcher:
             yield node, node.TransformModifiedEvent
             yield node, node.ImageDataModifiedEvent
             yield node, vtkCommand.ModifiedEvent
-        for name in ("Red", *awaiting_resize()):
+        for name in ("Red", *awaiting_resize()) if shown_scan() is source.node else ():
             yield slice_view(name), vtkCommand.ModifiedEvent
         if source.clip:
             yield source.clip.browser, vtkCommand.ModifiedEvent

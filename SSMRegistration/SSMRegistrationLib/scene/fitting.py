@@ -46,10 +46,8 @@ def fit_spine(source: Source, settings: State) -> Steps[None]:
     """Fit, plan and show. The scene's results change only once all of it has succeeded."""
     request, state = PlanRequest.of(source, settings), source.state
     try:
-        fitting = source.remember_steps(
-            "fit", request.fit.digest, _fit(source, settings, request.fit)
-        )
-        fit = yield from portion(fitting, 0, 0.7)
+        fitting = previewed(_fit(source, settings, request.fit), partial(vertebrae.preview, source))
+        fit = yield from portion(source.remember_steps("fit", request.fit.digest, fitting), 0, 0.7)
         planning = plan_injection(fit, request.plan, level_confirmed=request.level_confirmed)
         plan = yield from portion(planning, 0.7, 1)
     finally:
@@ -65,6 +63,15 @@ def fit_spine(source: Source, settings: State) -> Steps[None]:
     own_bones.put_transforms(source, fit, earlier.vertebrae if earlier else ())
     targets.put_plan(source, plan)
     state.clear(keys.ERRORS)
+
+
+def fit_afresh(source: Source, settings: State) -> Steps[Fit]:
+    """Of a live view's volume, from which the next ones are followed."""
+    try:
+        return (yield from _fit(source, settings, FitRequest.of(source, settings)))
+    finally:
+        for role in (FitRole.BONE, FitRole.ENHANCED):  # the next volume would show under them
+            source.state.remove(role)
 
 
 def shown_fit(source: Source, settings: State) -> Steps[Fit]:
@@ -101,7 +108,7 @@ def _fit(source: Source, settings: State, request: FitRequest) -> Steps[Fit]:
         steps = fit_observations(
             seen, str(level), cranial, parameters, start=request.start, **given
         )
-    return (yield from previewed(portion(steps, 0.4, 1), partial(vertebrae.preview, source)))
+    return (yield from portion(steps, 0.4, 1))
 
 
 def _model(source: Source, settings: State) -> Steps[SpineModel]:

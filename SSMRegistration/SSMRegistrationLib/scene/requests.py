@@ -6,6 +6,7 @@ from typing import Self
 from spineus.arrays import Array
 from spineus.io import Point
 from spineus.mrml import kept, markups
+from spineus.mrml.keys import BEAM, OUTLINE
 from spineus.mrml.nodes import Node, to_parent
 from spineus.mrml.request import Request, digest, rounded
 from spineus.mrml.source import ScanInput, Source
@@ -44,6 +45,34 @@ class FitRequest(Request):
             start=None if drag is None else rounded(to_parent(drag), 6),
             model=kept.checksum_of(settings, keys.MODEL),
             own_bones=own_bones.digest_of(source),
+            bone=settings.parameters(BoneParameters),
+            registration=settings.parameters(RegistrationParameters),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LiveRequest(Request):
+    """While this stands, each live volume is fitted from the last."""
+
+    level: str | None
+    cranial: str | None
+    beam: str | None
+    outline: tuple[tuple[float, ...], ...] | None
+    model: int | None
+    own_bones: str | None  # the ID of their node, which cannot be changed while live
+    bone: BoneParameters
+    registration: RegistrationParameters
+
+    @classmethod
+    def of(cls, source: Source, settings: State) -> Self:
+        bones = source.state.node(FitRole.OWN_BONES)
+        return cls(
+            level=source.state.get(keys.LEVEL),
+            cranial=source.state.get(keys.CRANIAL),
+            beam=source.state.get(BEAM),
+            outline=source.state.get(OUTLINE),
+            model=kept.checksum_of(settings, keys.MODEL),
+            own_bones=bones and bones.GetID(),
             bone=settings.parameters(BoneParameters),
             registration=settings.parameters(RegistrationParameters),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from spineus.arrays import Array
 from spineus.errors import InputError
 from spineus.findings import Verdict
 from spineus.io.terminology import term
@@ -40,6 +41,16 @@ def saved_fit(source: Source) -> keys.SavedFit:
 
 def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
     """`earlier` are the levels of the last fit, whose model may have had others."""
+    put_vertebrae(source, fit, earlier)
+    is_new = source.state.node(FitRole.START) is None
+    start = source.state.ensure(FitRole.START, "Model", "Start of the fit")
+    models.put_mesh(start, models.joined(fit.start.values()))
+    if is_new:
+        models.style(start, (0.85, 0.85, 0.85), opacity=0.25, outline_px=1)
+        set_visible(start, False)
+
+
+def put_vertebrae(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
     state = source.state
     for level in {*earlier} - {*fit.meshes}:
         withdraw(state, level)
@@ -50,14 +61,8 @@ def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
         # Solid, coloured bones would look like an answer.
         failed = fit.verdict is Verdict.FAILED
         models.style(model, (0.6,) * 3 if failed else term(level).colour, opacity=1 - 0.7 * failed)
-    is_new = state.node(FitRole.START) is None
-    start = state.ensure(FitRole.START, "Model", "Start of the fit")
-    models.put_mesh(start, models.joined(fit.start.values()))
-    if is_new:
-        models.style(start, (0.85, 0.85, 0.85), opacity=0.25, outline_px=1)
-        set_visible(start, False)
     _put_names(source, fit)
-    colour_by(source, state.get(keys.COLOURING))
+    _colour(source, fit.meshes)
 
 
 def _put_names(source: Source, fit: Fit) -> None:
@@ -82,8 +87,13 @@ def _put_names(source: Source, fit: Fit) -> None:
 
 def colour_by(source: Source, values: str | None) -> None:
     source.state.set(keys.COLOURING, values)
+    _colour(source, saved_fit(source).vertebrae)
+
+
+def _colour(source: Source, levels: Iterable[str]) -> None:
+    values = source.state.get(keys.COLOURING)
     scale = None if values is None else _scale(source, values)
-    for model in filter(None, map(source.state.node, saved_fit(source).vertebrae)):
+    for model in filter(None, map(source.state.node, levels)):
         models.colour_by(model, values, scale)
 
 
@@ -97,9 +107,12 @@ def _scale(source: Source, values: str) -> Node:
 
 
 def look_at_fit(source: Source) -> None:
+    look_at(source, saved_fit(source).centre, saved_fit(source).axes)
+
+
+def look_at(source: Source, centre: Array, axes: Array) -> None:
     """Transverse, sagittal and coronal cuts at the facet joints, and the spine from behind."""
-    centre = saved_fit(source).centre
-    right, anterior, superior = saved_fit(source).axes
+    right, anterior, superior = axes
     corrections.show_guides(source, source.field(), False)
     views.aim("Red", centre, right, -anterior, VIEW_MM)
     views.aim("Yellow", centre + 10 * right + 8 * anterior, -superior, -anterior, VIEW_MM)

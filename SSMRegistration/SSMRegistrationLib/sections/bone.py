@@ -22,12 +22,17 @@ def add_bone_and_settings(panel: Panel) -> None:
         return bone.shows_enhanced(panel.source), bone.shows_surface(panel.source)
 
     def follow() -> None:
-        if any(shown()) and panel.field.is_volume:
+        if panel.is_live:
+            panel.live.read_again()
+        elif any(shown()) and panel.field.is_volume:
             panel.run(update(*shown()), quiet=True)
         elif any(shown()):
             finish(update(*shown()))
 
     def tune() -> None:
+        if panel.is_live:
+            panel.live.read_again()
+            return
         set_visible(panel.source.state.node(FitRole.BONE), True)
         panel.run(update(shown()[0], True), quiet=True)
 
@@ -50,8 +55,8 @@ def add_bone_and_settings(panel: Panel) -> None:
         lambda on: update(shown()[0], on),
         _("In cyan: what the model is fitted to. It should lie on bone, not on skin or fascia."),
     )
-    add_parameters(form, GROUPS[0], tune)
-    form = panel.form(_("Fit settings and presets"))
+    add_parameters(form.when(panel.has_picture), GROUPS[0], tune)
+    form = panel.form(_("Fit settings and presets"), panel.has_picture)
     for group in GROUPS[1:]:
         add_parameters(form, group, follow)
     add_presets(form, GROUPS, follow)

@@ -1,9 +1,11 @@
 """The common path: state the level and the head's direction, fit, and read the verdict."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from spineus.arrays import Array
-from spineus.findings import Verdict
+from spineus.findings import Finding, Verdict
 from spineus.mrml import views
 from spineus.mrml.state import Key
 from spineus.registration import DIRECTIONS
@@ -36,6 +38,7 @@ def add_fit(panel: Panel) -> None:
         panel.source.state.set(key, value)
         confirm_level(panel.source, False)
         panel.source.state.remove(FitRole.DRAG)  # it moved the start of another statement
+        panel.live.read_again()
 
     def fit() -> Steps[None]:
         yield from fit_spine(panel.source, panel.state)
@@ -54,7 +57,7 @@ def add_fit(panel: Panel) -> None:
         volume = yield from reconstruct(scan, field, sweep_axes(scan, field))
         yield from take_scan(panel, volume, f"{panel.source.name} volume")
 
-    form, unstated = panel.form(), {_("Choose..."): None}
+    form, unstated = panel.form(active=panel.has_picture), {_("Choose..."): None}
     form.choice(
         _("Level"),
         lambda: (
@@ -84,7 +87,7 @@ def add_fit(panel: Panel) -> None:
             "A wrong one swaps left and right."
         ),
     )
-    form.buttons(
+    form.only_when(lambda: not panel.is_live).when(panel.has_scan).buttons(
         Button(_("Fit"), fit, _("Find the bone and fit the vertebrae to it."), name="Fit"),
         main=True,
     )
@@ -139,12 +142,16 @@ def _verdict(panel: Panel) -> str:
     if not has_current_fit(panel):
         text = _("OUT OF DATE. The outlines are of an earlier fit at {level}. Press Fit.")
         return text.format(level=fit.level)
+    return verdict_words(fit.level, fit.verdict, fit.findings)
+
+
+def verdict_words(level: str, verdict: Verdict, findings: Iterable[Finding]) -> str:
     title = {
         Verdict.GOOD: _("GOOD FIT at {level}"),
         Verdict.DOUBTFUL: _("DOUBTFUL FIT at {level}"),
         Verdict.FAILED: _("FAILED FIT at {level}"),
-    }[fit.verdict]
-    return f"{title.format(level=fit.level)}\n{worded(fit.findings)}"
+    }[verdict]
+    return f"{title.format(level=level)}\n{worded(findings)}"
 
 
 def _shade(panel: Panel) -> str:

@@ -64,7 +64,11 @@ def segment_all(
 
 
 def show_map(source: Source, settings: State, frame: int, name: str) -> None:
-    evidence = _evidence(source, settings, SegmentationRequest.of(source, settings), frame)
+    request = SegmentationRequest.of(source, settings)
+    put_map(source, _evidence(source, settings, request, frame), name)
+
+
+def put_map(source: Source, evidence: Evidence, name: str) -> None:
     picture = evidence.picture
     if name in PROBABILITIES:
         values = evidence.probabilities[PROBABILITIES[name]]

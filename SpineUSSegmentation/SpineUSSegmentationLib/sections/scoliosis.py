@@ -1,5 +1,7 @@
 """The scoliosis section: from a tracked sweep, or from points, to the angles and a report."""
 
+from collections.abc import Callable
+
 from spineus.mrml import corrections
 from spineus.scoliosis import CurveParameters
 from spineus.scoliosis.survey import ProjectionParameters
@@ -19,7 +21,8 @@ from SpineUSSegmentationLib.sections.vertebrae import add_vertebrae, take_points
 from SpineUSSegmentationLib.sections.visit import add_visit
 
 
-def add_scoliosis(panel: Panel) -> None:
+def add_scoliosis(panel: Panel) -> Callable[[], Steps[None]]:
+    """Returns what measures the chosen sweep."""
     shown = Shown(panel, list_measurer(panel))
 
     def sample() -> Steps[None]:
@@ -51,7 +54,7 @@ def add_scoliosis(panel: Panel) -> None:
     form = panel.form(_("Scoliosis"), lambda: True)
     tip = _("Simulate a sweep of a back with scoliosis. For your own, press Open file.")
     form.buttons(Button(_("Sample sweep"), sample, tip))
-    _add_measuring(form.when(panel.has_scan), shown)
+    measure = _add_measuring(form.when(panel.has_scan), shown)
     form.note(warning, lambda: "" if shown.listed() else SHADES["doubtful"])
     add_angles(form, shown)
     add_parameters(form, ProjectionParameters, move_projection)
@@ -62,6 +65,7 @@ def add_scoliosis(panel: Panel) -> None:
     add_point_list(options, shown)
     _add_settings(options, shown)
     panel.on_refresh.append(withhold)
+    return measure
 
 
 def _add_settings(form: Form, shown: Shown) -> None:
@@ -89,7 +93,7 @@ def _add_settings(form: Form, shown: Shown) -> None:
     )
 
 
-def _add_measuring(form: Form, shown: Shown) -> None:
+def _add_measuring(form: Form, shown: Shown) -> Callable[[], Steps[None]]:
     panel = shown.panel
 
     def measure() -> Steps[None]:
@@ -123,6 +127,15 @@ def _add_measuring(form: Form, shown: Shown) -> None:
         panel.source.state.set(keys.START, start)
         return measure() if shown.has_points() else None
 
+    add_start(form, state_start)
+    tip = _("Find the spinous processes, and fit the vertebrae. Your edits are kept.")
+    form.buttons(Button(_("Measure the angle"), measure, tip), main=True)
+    panel.on_scan.append(look)
+    panel.on_enter.append(restore)
+    return measure
+
+
+def add_start(form: Form, put: Callable[[str | None], object]) -> None:
     form.choice(
         _("Sweep began at"),
         {
@@ -130,11 +143,7 @@ def _add_measuring(form: Form, shown: Shown) -> None:
             _("the neck"): "neck",
             _("the sacrum"): "sacrum",
         },
-        lambda: panel.source.state.get(keys.START),
-        state_start,
+        lambda: form.panel.source.state.get(keys.START),
+        put,
         _("This settles head and foot. A wrong answer swaps left and right."),
     )
-    tip = _("Find the spinous processes, and fit the vertebrae. Your edits are kept.")
-    form.buttons(Button(_("Measure the angle"), measure, tip), main=True)
-    panel.on_scan.append(look)
-    panel.on_enter.append(restore)

@@ -38,7 +38,7 @@ def add_segment(panel: Panel) -> None:
         if not panel.busy:
             result.notice(panel.frame)
 
-    panel.form().buttons(
+    panel.form(active=lambda: not panel.is_live, hide=True).when(panel.has_scan).buttons(
         Button(
             _("Segment this frame"),
             this_frame,
@@ -85,9 +85,10 @@ def add_tuning(panel: Panel) -> None:
             redraw(panel)
 
     def uses_lda() -> bool:
-        return panel.has_scan() and panel.state.parameters(SegmentationParameters).method == "lda"
+        method = panel.state.parameters(SegmentationParameters).method
+        return panel.has_picture() and method == "lda"
 
-    form = panel.form(_("Tuning and presets"))
+    form = panel.form(_("Tuning and presets"), panel.has_picture)
     form.choice(
         _("Overlay"),
         {_("none"): None} | {translated(name): name for name in segmenting.MAPS},
@@ -118,6 +119,9 @@ def has_result(panel: Panel) -> bool:
 
 def update_frame(panel: Panel, *, tuned: bool = False) -> None:
     """Bring the shown frame up to date with the settings."""
+    if panel.is_live:
+        panel.live.read_again()
+        return
     source, frame, result = panel.source, panel.frame, Result(panel.source)
     if (tuned or result.exists) and not _is_current(panel, result.log.proposals.get(frame)):
         finish(segmenting.segment_frame(source, panel.state, frame))
@@ -178,11 +182,15 @@ def _doubted(text: str) -> _FrameState:
 def _found(proposal: Proposal) -> str:
     if not proposal.found:
         return _("No spinous process found.")
-    if proposal.depth_mm:
+    return process_words(proposal.depth_mm, proposal.confidence)
+
+
+def process_words(depth_mm: float | None, confidence: float) -> str:
+    if depth_mm:
         text = _("Spinous process {mm:.0f} mm deep, confidence {confidence:.0%}.")
     else:
         text = _("Spinous process, confidence {confidence:.0%}.")
-    return text.format(mm=proposal.depth_mm, confidence=min(proposal.confidence, 0.99))
+    return text.format(mm=depth_mm, confidence=min(confidence, 0.99))
 
 
 def _scan_status(panel: Panel) -> str:

@@ -61,6 +61,6 @@ def click(user, text, *answers):
 def wait_for(user, action):
     yield action()
     yield user.tick()
-    while user.panel.runner.job is not None or user.panel.watcher.is_pending:
+    while user.is_waiting:
         yield user.tick()
     return user

@@ -1,0 +1,117 @@
+"""Live volumes, each fitted from the last. A live frame shows its bone surface."""
+
+from spineus.findings import Verdict
+from spineus.live import Tracking
+from spineus.mrml.nodes import set_visible
+from spineus.mrml.source import Source
+from spineus.mrml.steps import previewed
+from spineus.registration import Fit, follow
+from spineus.scan import Scan
+from spineus.steps import Steps, finish
+from spineus.widgets.form import Button, Form
+from spineus.widgets.live_section import add_live
+from spineus.widgets.panel import Panel
+from spineus.widgets.reader import Reader, Show
+from spineus.widgets.words import tr as _
+from SSMRegistrationLib.scene import bone, fitting, keys, vertebrae
+from SSMRegistrationLib.scene.keys import FitRole
+from SSMRegistrationLib.scene.requests import FitRequest, LiveRequest
+from SSMRegistrationLib.sections.fit import verdict_words
+
+CARRIED = keys.LEVEL, keys.CRANIAL, keys.COLOURING, FitRole.OWN_BONES, FitRole.CT
+
+
+def add_live_volumes(panel: Panel) -> None:
+    def fit_afresh() -> None:
+        if session := panel.live.session:
+            session.reader.forget()
+            session.read_again()
+
+    def add_own(form: Form) -> None:
+        tip = _("Search for the stated level again, as after the probe has moved to another gap.")
+        form.only_when(lambda: panel.live.session and panel.field.is_volume).buttons(
+            Button(_("Fit afresh"), fit_afresh, tip)
+        )
+
+    panel.live.reader_of, panel.live.carried = VolumeReader, CARRIED
+    add_live(panel, add_own)
+
+
+class VolumeReader(Reader):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._last: tuple[str, Fit] | None = None  # checked, with its request's digest
+        self._shown: Fit | None = None
+        self._is_aimed = False
+
+    def frame(self, scan: Scan, has_contact: bool, tracking: Tracking) -> None:
+        if self._shown or not has_contact:
+            self.forget()
+        if has_contact:
+            bone.put_bone(self.source, finish(bone.find_bone(self.source, self.settings)))
+            set_visible(self.source.state.node(FitRole.BONE), True)
+
+    def volume(self, scan: Scan, show: Show) -> Steps[None]:
+        def draw(fit: Fit) -> None:
+            if fit is not self._shown:
+                show(fit.bones[0].picture.field)
+                self._draw(fit)
+
+        request = LiveRequest.of(self.source, self.settings)
+        digest, last = self._last or (None, None)
+        if last and digest == request.digest and request.registration.method != "paper":
+            fit = yield from previewed(follow(last, scan), draw)
+        else:
+            self.forget()
+            show(None)
+            if request.level is None or request.cranial is None:
+                return
+            fit = yield from fitting.fit_afresh(self.source, self.settings)
+        self._last = request.digest, fit
+        draw(fit)
+
+    def _draw(self, fit: Fit) -> None:
+        earlier, self._shown = self._shown, fit
+        vertebrae.put_vertebrae(self.source, fit, earlier.meshes if earlier else ())
+        if not self._is_aimed and fit.verdict is not Verdict.FAILED:
+            self._is_aimed = True
+            vertebrae.look_at(self.source, fit.centre, fit.axes)
+
+    def forget(self) -> None:
+        roles = [*(self._shown.meshes if self._shown else ()), *vertebrae.NAMES]
+        for role in (*roles, FitRole.BONE, FitRole.ENHANCED):
+            self.source.state.remove(role)
+        self._last, self._shown, self._is_aimed = None, None, False
+
+    def keep(self, frozen: Source) -> Steps[None] | None:
+        """A fit that awaits its checks is made afresh, and so gets them."""
+        if not frozen.field().is_volume:
+            if bone.shows_surface(self.source):
+                bone.put_bone(frozen, self.source.last("bone"))
+                set_visible(frozen.state.node(FitRole.BONE), True)
+            return None
+        request = LiveRequest.of(self.source, self.settings)
+        if request.level is None or request.cranial is None:
+            return None
+        if self._last and self._last[0] == request.digest and self._last[1] is self._shown:
+            frozen.remember("fit", FitRequest.of(frozen, self.settings).digest, lambda: self._shown)
+        return self._planned(frozen)
+
+    def _planned(self, frozen: Source) -> Steps[None]:
+        yield from fitting.fit_spine(frozen, self.settings)
+        vertebrae.look_at_fit(frozen)
+
+    def words(self) -> tuple[str, Verdict | None]:
+        state = self.source.state
+        if not self.source.field().is_volume:
+            return _("The bone surface is in cyan. A fit needs a volume or a sweep."), None
+        if not (state.has(keys.LEVEL) and state.has(keys.CRANIAL)):
+            return _("Choose the level and the head's direction, and the fit will follow."), None
+        if (fit := self._shown) is None:
+            return _("Searching for the spine."), None
+        if self._last is None or fit is not self._last[1]:
+            return _("NOT CHECKED YET. The fit has jumped, or was not good."), Verdict.DOUBTFUL
+        lines = [verdict_words(fit.level, fit.verdict, fit.findings)]
+        if fit.verdict is Verdict.GOOD:
+            lines.append(_("Freeze for targets and needle paths."))
+        return "\n".join(lines), fit.verdict

@@ -1,0 +1,118 @@
+"""Pixels and transforms arrive as separate messages. This pairs them, and notices a lost tracker.
+
+PLUS goes on sending pictures when the tracker loses the probe. It then sends no transform, or the
+identity, or a status that says so.
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from spineus.arrays import Array
+from spineus.scan import Scan
+from spineus.scan.pixels import thumbnails
+
+BEFORE_S = 0.008  # a transform so far ahead of the pixels is theirs; Slicer polls every 5 ms
+AFTER_S = 0.02  # otherwise they wait so long for one, which is less than a frame lasts
+LOST_AFTER = 3  # frames in a row; a tracker that is slower than the scanner skips fewer
+LIVELY_S = 2.0  # between two new pictures of a stream
+NEW_PICTURE = 0.1  # the share of the pixels that change: far more than in a retouching
+
+
+class Link(NamedTuple):
+    """One of the matrices between the pixels and the room."""
+
+    matrix: Array
+    stamp: int = 0  # differs after each message, even one that repeats the matrix
+    is_valid: bool = True
+
+    def repeats(self, other: "Link") -> bool:
+        return self.stamp == other.stamp and np.array_equal(self.matrix, other.matrix)
+
+
+class Tracking(Enum):
+    ABSENT = auto()  # no link has kept moving
+    GOOD = auto()
+    SKIPPED = auto()  # this frame has no pose of its own
+    LOST = auto()  # and neither had the last few
+
+
+class Stream:
+    """Holds only the newest frame's arrival, so a late one is dropped and none is queued."""
+
+    def __init__(self, tracked: Iterable[int] = ()) -> None:
+        """`tracked` numbers the links that are known to be a tracker's. Others are found out."""
+        self._tracked, self._moved = set(tracked), set[int]()
+        self._links: Sequence[Link] = ()
+        self._taken: Sequence[Link] = ()
+        self._matrices: list[Array] = []  # each link's last valid one
+        self._stamp: object = None
+        self._pixels_at: float | None = None
+        self._links_at, self._skipped = -np.inf, 0
+
+    def notice(self, stamp: object, links: Sequence[Link], now: float) -> None:
+        """After any message. `stamp` differs for new pixels, and the nearest link comes first."""
+        if self._links and len(links) != len(self._links):  # put under another transform
+            self._tracked, self._moved, self._taken, self._matrices = set(), set(), (), []
+        if _changed(links, self._links):
+            self._links_at = now
+        if stamp != self._stamp and self._pixels_at is None:
+            self._pixels_at = now
+        self._stamp, self._links = stamp, links
+
+    def wait_s(self, now: float) -> float | None:
+        """How long the newest frame should still wait for its pose; None if it was taken."""
+        if self._pixels_at is None:
+            return None
+        is_paired = self._links_at >= self._pixels_at - BEFORE_S
+        if not self._tracked or (is_paired and self._tracked <= _changed(self._links, self._taken)):
+            return 0.0
+        return max(self._pixels_at + AFTER_S - now, 0.0)
+
+    def take(self) -> tuple[Array, Tracking]:
+        """The newest frame's pixels to RAS. A link that is lost stays where it was last seen."""
+        links, moved = self._links, _changed(self._links, self._taken)
+        self._tracked |= moved & self._moved
+        self._moved = moved if self._taken else set()
+        invalid = {
+            n
+            for n, link in enumerate(links)
+            if not (link.is_valid and np.isfinite(link.matrix).all())
+            or (n in self._tracked and np.array_equal(link.matrix, np.eye(4)))
+        }
+        self._matrices = [
+            self._matrices[n] if n in invalid and self._matrices else link.matrix
+            for n, link in enumerate(links)
+        ]
+        self._taken, self._pixels_at = links, None
+        self._skipped = self._skipped + 1 if invalid or self._tracked - moved else 0
+        if self._skipped:
+            tracking = Tracking.LOST if self._skipped >= LOST_AFTER else Tracking.SKIPPED
+        else:
+            tracking = Tracking.GOOD if self._tracked else Tracking.ABSENT
+        return reduce(lambda below, above: above @ below, self._matrices), tracking
+
+
+def _changed(links: Sequence[Link], before: Sequence[Link]) -> set[int]:
+    return {n for n, link in enumerate(links) if n >= len(before) or not link.repeats(before[n])}
+
+
+class Liveliness:
+    """Tells a stream from a scan that was edited, or was replaced once."""
+
+    def __init__(self) -> None:
+        self._small: Array | None = None
+        self._renewed_at = -np.inf
+
+    def see(self, scan: Scan, now: float, *, is_received: bool = False) -> bool:
+        """Whether it is live. One that `is_received` from a device needs only one new picture."""
+        before, self._small = self._small, thumbnails(scan.pixels).copy()
+        if before is None:
+            return False
+        if before.shape == self._small.shape and np.mean(before != self._small) < NEW_PICTURE:
+            return False
+        earlier, self._renewed_at = self._renewed_at, now
+        return is_received or now - earlier < LIVELY_S
