@@ -1,6 +1,7 @@
 """Changes to a frame that should not change where its process is."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -60,3 +61,11 @@ def is_right(change, pixels, spacing, tip, parameters=None):
     if tip is None or process is None:
         return tip is None and process is None
     return np.linalg.norm(np.subtract(back(process.pixel), tip)) * spacing <= 3
+
+
+def zoomed(scan, factor):
+    """A frame as after a change of the scanner's depth, under the same stated pixel size."""
+    frame = scan.pixels[0]
+    probe = np.array([frame.any(axis=1).argmax(), frame.shape[1] / 2])
+    pixels = ndimage.affine_transform(frame, [1 / factor] * 2, probe - probe / factor, order=1)
+    return replace(scan, pixels=pixels[None])

@@ -26,7 +26,9 @@ class Scanner:
     def send(self, frame):
         """A frame of the scan, or all of it if it is a volume."""
         self.send_pose(frame)
-        self.send_pixels(self.scan.pixels if self.scan.kind == "volume" else self.scan.pixels[frame])
+        self.send_pixels(
+            self.scan.pixels if self.scan.kind == "volume" else self.scan.pixels[frame]
+        )
 
     def send_pose(self, frame):
         """Nothing is sent for a frame that the tracker lost."""

@@ -9,9 +9,9 @@ from spineus.scan.tracking import CONTACT_BRIGHTNESS
 
 SPACING_TOLERANCE = 0.02  # a tracker's rotations are scaled by up to about half of this
 LIT = 0.04  # of white
-RIM = 3  # pixels of the field's coarse mask
-SPILL = 0.005  # of the field's area: so much that is newly lit beside it has widened it
-DARK_RIM = 0.25  # with under this share of both its sides still lit, it has narrowed
+RIM = 2  # pixels of the field's coarse mask, on each side of its edge
+WIDENED, NARROWED = 0.25, 0.5  # the shares of both outer, or both inner, rims that are then lit
+SPILL = 0.01  # of the field's area; so much that is newly lit outside it belongs to it
 GAIN_STEP = 1.5  # white may be off by this factor
 RETRY_FRAMES = 15  # after which a field that is in doubt is sought again
 SETTLING_FRAMES = 10  # a new pixel size may come so long before its picture
@@ -57,7 +57,7 @@ class FieldKeeper:
         self._keep(scan, find_field(scan, self.beam))
         if self._trusted is None or not scan.calibrated:
             return
-        if was_in_air or self._settling or self._trusted.doubts:
+        if was_in_air or self._settling or not self._trusted.starts_at_skin:
             self._trusted = self.field
         self.is_rescaled = _is_zoomed(self._trusted, self.field)
 
@@ -67,22 +67,24 @@ class FieldKeeper:
             return
         echoes, inside = self._echoes(scan), field.mask[0]
         lit, self._brightness = echoes > LIT, self._brightness_of(echoes)
-        self._beside = ~box_filter(np.maximum, inside | lit, RIM)
-        # Deeper down, a shadow may darken a side.
+        self._outside, self._white = ~(inside | lit), self._white_of(echoes)
+        narrower, wider = (
+            box_filter(f, inside, (1, 2 * RIM + 1)) for f in (np.minimum, np.maximum)
+        )
+        rims = np.array([lit & inside & ~narrower, self._outside & wider])
         rows, columns = box_around(inside)
-        rim = lit & inside & ~box_filter(np.minimum, inside, (1, 2 * RIM + 1))
-        rim[rows[len(rows) // 3] :] = False
-        is_left = np.arange(rim.shape[1]) < columns[len(columns) // 2]
-        self._rims = [side for side in (rim & is_left, rim & ~is_left) if side.any()]
-        self._white = self._white_of(echoes)
+        rims[:, rows[len(rows) // 4] :] = False  # deeper down, the echoes come and go
+        is_left = np.arange(rims.shape[2]) < columns[len(columns) // 2]
+        self._inner, self._outer = ([rim & is_left, rim & ~is_left] for rim in rims)
 
     def _holds(self, echoes: Array) -> bool:
         lit = echoes > LIT
-        has_widened = np.count_nonzero(lit & self._beside) > SPILL * self.field.mask.sum()
-        has_narrowed = bool(self._rims) and all(lit[rim].mean() < DARK_RIM for rim in self._rims)
+        has_spilled = np.count_nonzero(lit & self._outside) > SPILL * self.field.mask.sum()
+        has_widened = all(lit[rim].sum() > WIDENED * rim.sum() for rim in self._outer)
+        has_narrowed = all(lit[rim].sum() < NARROWED * rim.sum() for rim in self._inner)
         has_gain = 1 / GAIN_STEP < self._white_of(echoes) / self._white < GAIN_STEP
         is_due = bool(self.field.doubts) and self._age >= RETRY_FRAMES
-        return has_gain and not (has_widened or has_narrowed or is_due)
+        return has_gain and not (has_spilled or has_widened or has_narrowed or is_due)
 
     def _echoes(self, scan: Scan) -> Array:
         """On the grid of the field's mask, with black at 0 and white at 1."""

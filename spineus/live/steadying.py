@@ -18,7 +18,7 @@ from spineus.segmentation.result import Candidate
 from spineus.steps import finish
 
 MEMORY = 8  # frames
-RESTING_STEP_MM = 0.5  # each frame counts as so much travel at least, so that votes grow old
+RESTING_STEP_MM = 0.75  # each frame counts as so much travel at least, so that votes grow old
 HOLD = 0.6  # of the threshold: what was shown stays while its confidence is over this
 MOST_LIFT = 3.0  # earlier frames raise this one's own confidence by this factor at most
 JITTER_MM = np.array([1.0, 2.0])  # down and across; a window that moved farther is not averaged

@@ -15,8 +15,8 @@ from spineus.arrays import Array
 from spineus.scan import Scan
 from spineus.scan.pixels import thumbnails
 
-BEFORE_S = 0.008  # a transform so far ahead of the pixels is theirs; Slicer polls every 5 ms
-AFTER_S = 0.02  # otherwise they wait so long for one, which is less than a frame lasts
+LONGEST_WAIT_S = 0.02  # for a transform; Slicer polls every 5 ms, and a frame lasts 33 or more
+SHORTEST_WAIT_S = 0.001
 LOST_AFTER = 3  # frames in a row; a tracker that is slower than the scanner skips fewer
 LIVELY_S = 2.0  # between two new pictures of a stream
 NEW_PICTURE = 0.1  # the share of the pixels that change: far more than in a retouching
@@ -64,13 +64,16 @@ class Stream:
         self._stamp, self._links = stamp, links
 
     def wait_s(self, now: float) -> float | None:
-        """How long the newest frame should still wait for its pose; None if it was taken."""
+        """How long the newest frame should still wait for its pose; None if it was taken.
+
+        Its pose is the nearest in time, so after an early one it waits only as long again.
+        """
         if self._pixels_at is None:
             return None
-        is_paired = self._links_at >= self._pixels_at - BEFORE_S
-        if not self._tracked or (is_paired and self._tracked <= _changed(self._links, self._taken)):
-            return 0.0
-        return max(self._pixels_at + AFTER_S - now, 0.0)
+        is_fresh = self._tracked <= _changed(self._links, self._taken)
+        early_s = self._pixels_at - self._links_at if is_fresh else np.inf
+        left_s = self._pixels_at + min(early_s, LONGEST_WAIT_S) - now
+        return left_s if self._tracked and left_s > SHORTEST_WAIT_S else 0.0
 
     def take(self) -> tuple[Array, Tracking]:
         """The newest frame's pixels to RAS. A link that is lost stays where it was last seen."""

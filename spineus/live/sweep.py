@@ -4,7 +4,6 @@ Each frame leaves one strip of the layer under the tips, so all can be laid out 
 frames, whenever the sweep's course turns out to be another.
 """
 
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,7 @@ MISSED_MM = 10.0  # a longer gap can hide a process
 SHORTEST_COURSE_MM = 15.0
 TURN_COSINE = np.cos(np.radians(8))  # the picture is laid out again when the course turns so far
 BACK_MM, MARGIN_MM = 520.0, 30.0  # the picture has room for a whole back
+LONGEST_LEAP = STEADY_FRAMES // 2  # frames; a probe that stays away for longer has moved
 LINK_EVERY_MM = 4.0
 TIP_EASING = 0.1  # for each frame, so that the layer shows no steps
 
@@ -63,16 +63,17 @@ class GrowingSweep:
         self._strips: list[_Strip] = []
         self._centres = np.empty((0, 3))
         self._tips: list[_Tip] = []
-        self._recent = deque[Array](maxlen=STEADY_FRAMES)
+        self._leaps = 0
         self._top_mm, self._unlinked_mm = PROJECTION_DEPTH_MM, 0.0
 
     def add(self, picture: Picture, process: Process | None) -> None:
         """The next frame, which is calibrated, tracked and on the skin."""
         centre = picture.to_ras(np.multiply(picture.pixels.shape, (0, 0.5, 0.5)))
-        self._recent.append(centre)
-        if np.linalg.norm(centre - np.median(self._recent, axis=0)) > JUMP_MM:
-            return
         moved = float(np.linalg.norm(centre - self._centres[-1])) if self._strips else STEP_MM
+        if moved > JUMP_MM and self._leaps < LONGEST_LEAP:
+            self._leaps += 1
+            return
+        self._leaps = 0
         if moved < STEP_MM:
             return
         if process and process.ras is not None:
@@ -90,7 +91,7 @@ class GrowingSweep:
 
     def interrupt(self) -> None:
         """After a frame that could not be added, the probe may rightly turn up anywhere."""
-        self._recent.clear()
+        self._leaps = LONGEST_LEAP
 
     @property
     def probe(self) -> Array:

@@ -151,6 +151,7 @@ class Session:
         self.recording: Recording | None = None
         self.tracking, self.problem, self._shown_at = Tracking.ABSENT, "", time.monotonic()
         self._next, self._idle = timer(self._take, once=True), timer(self._tell)
+        self._again = timer(lambda: self._try(self._read_shown), once=True)
         self._runner = Runner(self._advance)
         replayed = State.of_scan(self.view.feed).node(ScanRole.REPLAYED)
         clip = replayed and Clip.behind(replayed)
@@ -163,7 +164,7 @@ class Session:
 
     @property
     def is_pending(self) -> bool:
-        return bool(self._next.isActive()) or self._runner.job is not None
+        return self._next.isActive() or self._again.isActive() or self._runner.job is not None
 
     @property
     def is_stalled(self) -> bool:
@@ -189,13 +190,11 @@ class Session:
 
     def read_again(self) -> None:
         self._runner.stop()
-        self.view.take_corrections()
-        scan = self.view.source.sample()
-        self._try(lambda: self._read(replace(scan, pixels=scan.pixels.copy())))
+        self._again.start(0)
 
     def close(self) -> None:
         Session._open = None
-        for each in (self._next, self._idle, self._runner, self.player):
+        for each in (self._next, self._again, self._idle, self._runner, self.player):
             if each:
                 each.stop()
         self.feed.close()
@@ -222,8 +221,11 @@ class Session:
             if self.live.session is self:
                 self._read(scan)
 
-        if in_scene(self.view.source.node) and in_scene(self.view.feed):
-            self._try(take)
+        self._try(take)
+
+    def _read_shown(self) -> None:
+        scan = self.view.source.sample()
+        self._read(replace(scan, pixels=scan.pixels.copy()))
 
     def _record(self, recording: Recording, scan: Scan) -> None:
         if recording.was_deleted or (len(recording) and not self.view.keeper.has_grid_of(scan)):
@@ -260,6 +262,8 @@ class Session:
 
     def _try(self, work: Callback) -> None:
         """A frame that fails loses its overlay, and the next one is tried. Recording goes on."""
+        if not (in_scene(self.view.source.node) and in_scene(self.view.feed)):
+            return  # the panel is about to notice
         try:
             work()
         except Exception as error:
@@ -287,7 +291,7 @@ class Player:
 
     def __init__(self, clip: Clip, feed: Node, ended: Callback) -> None:
         self._clip, self._feed, self._ended, self._frame = clip, feed, ended, 0
-        self._timer = timer(self._send)
+        self._timer = timer(self.send_next)
         self._timer.start(REPLAY_MS)
 
     def rewind(self) -> None:
@@ -296,7 +300,7 @@ class Player:
     def stop(self) -> None:
         self._timer.stop()
 
-    def _send(self) -> None:
+    def send_next(self) -> None:
         if not (in_scene(self._clip.images) and in_scene(self._feed)):
             self.stop()
         elif self._frame < len(self._clip):

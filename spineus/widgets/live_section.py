@@ -50,11 +50,7 @@ def add_recording(form: Form, panel: Panel) -> None:
         return bool(live.session and not is_recording(panel) and not panel.field.is_volume)
 
     tip = _("Keep every frame with its pose, and see the back grow as you sweep.")
-    form.only_when(can_record).buttons(
-        Button(
-            _("Record a sweep (R)"), live.record, tip, key="R"
-        )
-    )
+    form.only_when(can_record).buttons(Button(_("Record a sweep (R)"), live.record, tip, key="R"))
     tip = _("End the recording, and measure it.")
     form.only_when(lambda: is_recording(panel)).buttons(
         Button(_("Stop (S)"), live.stop_recording, tip, key="S"), main=True

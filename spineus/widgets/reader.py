@@ -10,7 +10,6 @@ from spineus.mrml.state import State
 from spineus.scan import Field, Scan
 from spineus.steps import Steps
 
-
 Show: TypeAlias = Callable[[Field | None], None]  # given the field, unless that is to be found
 
 

@@ -51,8 +51,7 @@ class SweepView:
             return
         is_new = sweep.axes is not self._axes or source.state.node(Role.PROJECTION) is None
         node = source.state.ensure(Role.PROJECTION, "ScalarVolume", f"{source.name} projection")
-        if is_new:
-            views.set_window(node, np.array([0, 150]))
+        views.set_window(node, np.array([0, projection.pixels.max()]))
         put_pixels(node, projection.pixels, projection.ijk_to_ras)
         if is_new:
             self._axes = sweep.axes

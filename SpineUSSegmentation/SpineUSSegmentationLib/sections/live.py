@@ -45,6 +45,10 @@ class FrameReader(Reader):
         self._found: Segmentation | None = None
         self._back: live.SweepView | None = None
 
+    @property
+    def sweep(self) -> GrowingSweep | None:
+        return self._back.sweep if self._back else None
+
     def frame(self, scan: Scan, has_contact: bool, tracking: Tracking) -> None:
         source, settings, field = self.source, self.settings, self.source.field()
         if not has_contact:
@@ -88,7 +92,7 @@ class FrameReader(Reader):
 
     def words(self) -> tuple[str, Verdict | None]:
         lines, needs_care = [], False
-        if self._back and (sweep := self._back.sweep).axes:
+        if (sweep := self.sweep) and sweep.axes:
             text = _("{mm:.0f} mm swept, {count} processes.")
             lines.append(text.format(mm=sweep.length_mm, count=len(sweep.points)))
             if needs_care := len(sweep.missed) > 0:

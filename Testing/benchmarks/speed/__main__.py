@@ -16,6 +16,7 @@ from pathlib import Path
 import commands  # noqa: F401 (each of these adds its rows)
 import inputs
 import library  # noqa: F401
+import live_panels  # noqa: F401
 import panels  # noqa: F401
 import peers  # noqa: F401
 from rows import ROWS, SIZES, measure
