@@ -3,9 +3,14 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from harness.application import CHECKOUT, Application
+from harness.scanner import Scanner
 from harness.screenshot import screenshot
 from studies import true_tip, write_study
+
+from spineus.simulation import sample_sweep
+from spineus.steps import finish
 
 
 def save(user, name):
@@ -62,6 +67,22 @@ def scoliosis(user):
     save(user, "scoliosis")
 
 
+def live(user):
+    sweep = finish(sample_sweep()).scan
+    sweep.poses[100:110] = np.nan
+    scanner = Scanner(sweep)
+    user.choose("Scan", scanner.node)
+    user.click("Go live")
+    user.choose("Sweep began at", "the sacrum")
+    user.click("Record a sweep (R)")
+    for frame in range(1, 175):
+        if frame == 172:
+            screenshot(user)  # which sizes the views
+        scanner.send(frame)
+        user.wait()
+    save(user, "live")
+
+
 def registration(user):
     user.click("Sample scan")
     user.unfold("Bone enhancement")
@@ -88,6 +109,7 @@ if __name__ == "__main__":
             ("SpineUSSegmentation", study),
             ("SpineUSSegmentation", windows),
             ("SpineUSSegmentation", scoliosis),
+            ("SpineUSSegmentation", live),
             ("SSMRegistration", registration),
         ):
             tutorial(app.select(module))

@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pytest
 import slicer.util
+from harness.edits import vertebrae_node
 
 from spineus.arrays import transform_points
-from spineus.mrml import markups, segments, views
+from spineus.mrml import markups, views
 from spineus.mrml.nodes import add_node, is_visible, put_pixels, to_array, to_parent, to_world
 from spineus.shape import mean_spine
 
@@ -25,14 +26,8 @@ def fit(user):
 def test_a_segmentation_gives_own_bones_a_transform_each_and_the_ct_over_the_scan(show, volume):
     user, to_ct = show(MODULE, volume.scan), np.eye(4)
     to_ct[:3, 3] = 20, -150, 300
-    node, ct = add_node("Segmentation", "CT labels"), add_node("ScalarVolume", "CT")
+    node, ct = vertebrae_node(("L2", "L3", "L4", "L5"), to_ct), add_node("ScalarVolume", "CT")
     put_pixels(ct, np.ones((4, 4, 4), np.int16), np.eye(4))
-    node.GetSegmentation().SetSourceRepresentationName("Closed surface")
-    for level in ("L2", "L3", "L4", "L5"):
-        segment = segments.new_segment(level)
-        segment.SetName(f"{level} vertebra")
-        segment.AddRepresentation("Closed surface", mean_spine()[level].moved(to_ct).to_polydata())
-        node.GetSegmentation().AddSegment(segment, level)
     user.choose("Vertebrae", node)
     assert "own bones fit there" in fit(user).reads() and user.state.node("L1") is None
     to_scan, bone = to_parent(user.state.node("transform L3")), mean_spine()["L3"].vertices

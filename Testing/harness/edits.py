@@ -6,6 +6,10 @@ import slicer.util
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
+from spineus.mrml.nodes import add_node
+from spineus.mrml.segments import new_segment
+from spineus.shape import mean_spine
+
 
 def paint(segmentation, segment_id, mask, volume):
     """Add to a segment through the call that Segment Editor's brush uses."""
@@ -53,3 +57,15 @@ def _show(node, make_active):
     logic = slicer.modules.volumes.logic().GetMRMLApplicationLogic()
     getattr(logic.GetSelectionNode(), make_active)(node.GetID())
     logic.PropagateVolumeSelection()
+
+
+def vertebrae_node(levels, to_ct):
+    """A CT's segmentation, of the mean spine's bones."""
+    node = add_node("Segmentation", "CT labels")
+    node.GetSegmentation().SetSourceRepresentationName("Closed surface")
+    for level in levels:
+        segment = new_segment(level)
+        segment.SetName(f"{level} vertebra")
+        segment.AddRepresentation("Closed surface", mean_spine()[level].moved(to_ct).to_polydata())
+        node.GetSegmentation().AddSegment(segment, level)
+    return node

@@ -23,7 +23,7 @@ from spineus.mrml.nodes import (
     to_vtk,
     to_world,
 )
-from spineus.mrml.source import Source
+from spineus.mrml.source import Source, pixels_of
 from spineus.mrml.state import MADE, Key, State
 from spineus.scan import Field, Kind, Scan
 from spineus.scan.scan import are_rigid
@@ -38,7 +38,8 @@ def view_of(source: Source, carried: Carried) -> Node:
         taken = state.nodes(ScanRole.TAKEN)
         if (feed := state.node(ScanRole.FEED)) is None or source.node not in (feed, *taken):
             continue
-        if taken and source.node is taken[-1] and not source.clip:
+        is_frozen = source.node is not feed and not source.clip
+        if is_frozen and np.array_equal(pixels_of(source.node), pixels_of(view)):
             _take_back(source, Source(view, volume=source.volume), carried)
         return view
     scan, view = source.sample(), add_node("ScalarVolume", f"{source.name} live")
@@ -55,7 +56,7 @@ def view_of(source: Source, carried: Carried) -> Node:
 
 
 def _take_back(frozen: Source, view: Source, carried: Carried) -> None:
-    """Corrections are easier to make on a frozen frame, and then hold for the live ones."""
+    """Corrections are easier to make on a frozen frame, and hold for a view that shows it."""
     view.state.copy_from(frozen.state, (keys.BEAM, keys.OUTLINE, keys.RESCALED, *carried))
     if frozen.state.node(ScanRole.CALIBRATION):
         scan = frozen.sample()

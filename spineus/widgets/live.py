@@ -218,7 +218,7 @@ class Session:
             scan = self.view.scan_of(pixels, matrix)
             if self.recording is not None:
                 self._record(self.recording, scan)
-            if self.live.session is self:
+            if views.shown_scan() is self.view.source.node:  # or we would steer another's view
                 self._read(scan)
 
         self._try(take)

@@ -58,8 +58,7 @@ class VolumeReader(Reader):
                 self._draw(fit)
 
         request = LiveRequest.of(self.source, self.settings)
-        digest, last = self._last or (None, None)
-        if last and digest == request.digest and request.registration.method != "paper":
+        if last := self._followed(request):
             fit = yield from previewed(follow(last, scan), draw)
         else:
             self.forget()
@@ -84,7 +83,7 @@ class VolumeReader(Reader):
         self._last, self._shown, self._is_aimed = None, None, False
 
     def keep(self, frozen: Source) -> Steps[None] | None:
-        """A fit that awaits its checks is made afresh, and so gets them."""
+        """A fit that still awaits its checks gets them now."""
         if not frozen.field().is_volume:
             if bone.shows_surface(self.source):
                 bone.put_bone(frozen, self.source.last("bone"))
@@ -93,13 +92,19 @@ class VolumeReader(Reader):
         request = LiveRequest.of(self.source, self.settings)
         if request.level is None or request.cranial is None:
             return None
-        if self._last and self._last[0] == request.digest and self._last[1] is self._shown:
-            frozen.remember("fit", FitRequest.of(frozen, self.settings).digest, lambda: self._shown)
-        return self._planned(frozen)
+        return self._planned(frozen, self._followed(request), self._shown)
 
-    def _planned(self, frozen: Source) -> Steps[None]:
+    def _planned(self, frozen: Source, last: Fit | None, shown: Fit | None) -> Steps[None]:
+        if last:
+            fit = last if last is shown else (yield from follow(last, frozen.sample()))
+            frozen.remember("fit", FitRequest.of(frozen, self.settings).digest, lambda: fit)
         yield from fitting.fit_spine(frozen, self.settings)
         vertebrae.look_at_fit(frozen)
+
+    def _followed(self, request: LiveRequest) -> Fit | None:
+        """The fit from which the next one starts, if any."""
+        digest, last = self._last or (None, None)
+        return last if digest == request.digest and request.registration.method != "paper" else None
 
     def words(self) -> tuple[str, Verdict | None]:
         state = self.source.state
@@ -107,11 +112,12 @@ class VolumeReader(Reader):
             return _("The bone surface is in cyan. A fit needs a volume or a sweep."), None
         if not (state.has(keys.LEVEL) and state.has(keys.CRANIAL)):
             return _("Choose the level and the head's direction, and the fit will follow."), None
-        if (fit := self._shown) is None:
+        if self._last is None:
             return _("Searching for the spine."), None
-        if self._last is None or fit is not self._last[1]:
-            return _("NOT CHECKED YET. The fit has jumped, or was not good."), Verdict.DOUBTFUL
-        lines = [verdict_words(fit.level, fit.verdict, fit.findings)]
-        if fit.verdict is Verdict.GOOD:
-            lines.append(_("Freeze for targets and needle paths."))
-        return "\n".join(lines), fit.verdict
+        fit = self._last[1]
+        verdict = verdict_words(fit.level, fit.verdict, fit.findings)
+        if fit.verdict is not Verdict.GOOD:  # it stands until a later volume has passed
+            return verdict, fit.verdict
+        if fit is not self._shown:
+            return _("NOT CHECKED YET. The fit has jumped."), Verdict.DOUBTFUL
+        return "\n".join([verdict, _("Freeze for targets and needle paths.")]), fit.verdict

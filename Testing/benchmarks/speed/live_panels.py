@@ -1,4 +1,4 @@
-"""Rows in which a scanner keeps writing to a node, timed until the panel's own nodes have changed."""
+"""Rows in which a scanner keeps writing to a node, timed until the panel is at rest."""
 
 from functools import cache
 from itertools import count

@@ -1,5 +1,6 @@
 """Rows that work the panels, on Slicer's real scene and real Qt widgets, but with no rendering."""
 
+import shutil
 import tempfile
 from functools import cache
 from itertools import cycle
@@ -14,6 +15,7 @@ from spineus.steps import finish
 
 SEGMENTATION, REGISTRATION = "SpineUSSegmentation", "SSMRegistration"
 SLIDER = Target(BERTON, 40, 80)
+DRAGGING = Target(BERTON, 8, 20)
 LARGER = ("usual", "tenfold")
 _values = cycle([0.3, 0.6])
 
@@ -36,6 +38,25 @@ def open_sweep(path):
 @row("Panel: Segment this frame", "frame")
 def segment_frame(path):
     return click(panel(SEGMENTATION, path), "Segment this frame")
+
+
+@row("Panel: windows of a paramedian frame", sizes=("usual",))
+def windows(_):
+    user = panel(SEGMENTATION)
+    user.click("Sample paramedian frame")
+    return click(user, "Segment this frame")
+
+
+@row("Panel: rate a study's frame, and show the next", "labelled", sizes=LARGER)
+def rate(path):
+    user = panel(SEGMENTATION)
+    study = tempfile.mkdtemp(dir=path.parent)  # which goes with the other inputs
+    shutil.copytree(path, study, ignore=shutil.ignore_patterns("*.seg.*"), dirs_exist_ok=True)
+    user.click("Open study...", study)
+    user.control("Rater").clear()
+    user.type("Rater", "reader")
+    user.click("Rate")
+    return click(user, "No process (X)")
 
 
 @row("Panel: threshold slider", "frame", target=SLIDER)
@@ -103,6 +124,13 @@ def angle(path):
     return click(panel(SEGMENTATION, path), "Measure the angle")
 
 
+@row("Panel: Measure the angle, with the spine's fit", "sweep")
+def spine_fit(path):
+    user = panel(SEGMENTATION, path)
+    user.choose("Sweep began at", "the sacrum")
+    return click(user, "Measure the angle")
+
+
 @row("Panel: scatter slider", "sweep", sizes=LARGER)
 def scatter(path):
     return move(_after(path, "Measure the angle"), "Scatter", 1 + next(_values))
@@ -130,7 +158,7 @@ def bone_threshold(path):
     )
 
 
-@row("Panel: bone smoothing slider", "volume")
+@row("Panel: bone smoothing slider", "volume", target=DRAGGING)
 def bone_smoothing(path):
     return move(
         _after(path, "Show the bone surface", module=REGISTRATION), "Smoothing", next(_values)
@@ -143,6 +171,33 @@ def fit(path):
     user.choose("Level", LEVEL)
     user.choose("Head towards", CRANIAL)
     return click(user, "Fit")
+
+
+@row("Panel: drag a needle path", "volume", target=DRAGGING)
+def drag_path(path):
+    user = _with_own_path(path)
+    line = user.state.node("own path")
+    end = np.add(line.GetNthControlPointPosition(1), next(_values) - 0.45)
+    return wait_for(user, lambda: line.SetNthControlPointPosition(1, *end))
+
+
+@cache
+def _with_own_path(path):
+    user = finish(fit(path))
+    lengths = [cells[2] for cells in user.rows("Target")]
+    user.click_row("Target", next(n for n, text in enumerate(lengths) if text.endswith("mm")))
+    user.click("Adjust path")
+    return user
+
+
+@row("Panel: Fit the patient's own bones", "volume")
+def fit_own_bones(path):
+    steps = fit(path)  # which presses Fit only when it is timed
+    from harness.edits import vertebrae_node
+
+    user = application().select(REGISTRATION)
+    user.choose("Vertebrae", vertebrae_node(("L2", "L3", "L4", "L5"), np.eye(4)))
+    return steps
 
 
 @row("Panel: Fit, as long as a back", "back", sizes=("tenfold",))
