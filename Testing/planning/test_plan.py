@@ -15,7 +15,6 @@ from spineus.io import read_points, read_scan, write_result
 from spineus.network import shipped_predictor
 from spineus.planning import LIMIT_MM, PlanParameters, plan_injection
 from spineus.planning.paths import ON_BONE, best_path, measure_path
-from spineus.planning.plan import other_levels
 from spineus.planning.surroundings import Surroundings
 from spineus.registration import register
 from spineus.registration.bone import bone_picture, find_bone
@@ -166,7 +165,7 @@ def test_a_path_keeps_clear_of_bone_that_the_scan_shows_and_the_model_lacks(fit,
 
 
 def test_unless_the_level_is_confirmed_a_path_clears_the_fits_one_level_off(fit, plan):
-    higher, lower = (each.fit for each in finish(other_levels(fit)))
+    higher, lower = fit.beside
     assert (higher.level, lower.level) == ("L2-L3", "L4-L5")
     assert max(np.linalg.norm(each.centre - fit.centre) for each in (higher, lower)) < 3
     for name, path in plan.paths.items():

@@ -1,14 +1,16 @@
 """A learned map of bone surfaces, which tells them from fascia by the shadows around them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from spineus.arrays import SLAB_PIXELS, Array, batches, box_around
-from spineus.classes import BONES, Anatomy
+from spineus.arrays import Array, batches, box_around
+from spineus.classes import BONES, COMPLEXES, Anatomy
 from spineus.errors import InputError
+from spineus.features.crosswise import AXES, STRIDE, from_crossings, on_sparse_grid, planes_read
 from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
 from spineus.network import Network, Output, chances_of
 from spineus.scan import Picture
@@ -21,85 +23,89 @@ LOOKING = "Looking for bone"
 
 @dataclass(frozen=True, eq=False)
 class BoneMaps:
-    """What a predictor makes of a picture, on the picture's grid."""
+    """What a predictor makes of a picture: on its grid, or on a volume's `sparse` one."""
 
     predictor: Network
     surface: Array  # the chance of being on a bone's surface
     shadow: Array  # and of being behind one
     bones: dict[Anatomy, Array]  # the chance that a surface here is each bone that it names
+    complexes: dict[Anatomy, Array]  # the chance of each, if it names them
 
 
 def map_bone(picture: Picture, inputs: Sequence[Array], predictor: Network) -> Steps[BoneMaps]:
     """The picture has the predictor's `bone_spacing_mm`, and `inputs` are its `input_maps`."""
     if not set(NEEDED) <= set(predictor.outputs):
         raise InputError("This network does not map bone surfaces. Use the shipped one.")
-    names = [each for each in (*NEEDED, *BONES) if each in predictor.outputs]
-    chances = yield from _averaged(picture, inputs, predictor, names)
-    named = dict(zip(names, chances, strict=True))
-    return BoneMaps(predictor, named.pop(Anatomy.BONE_SURFACE), named.pop(Anatomy.SHADOW), named)
+    further = [each for each in (*BONES, *COMPLEXES) if each in predictor.outputs]
+    read = _of_volume if picture.planes is None else _of_frames
+    surface, shadow, *rest = yield from read(picture, inputs, predictor, further)
+    named = dict(zip(further, rest, strict=True))
+    bones, complexes = ({x: named[x] for x in kind if x in named} for kind in (BONES, COMPLEXES))
+    return BoneMaps(predictor, surface, shadow, bones, complexes)
 
 
-def _averaged(
-    picture: Picture, inputs: Sequence[Array], predictor: Network, names: Sequence[Output]
-) -> Steps[Array]:
-    """The mean of two readings: of a frame and its mirror image, or of every other plane in both
-    of a volume's sets of planes that hold the beam.
-    """
-    read = partial(_read, predictor, names)
-    chances = np.zeros((len(names), *picture.pixels.shape), np.float32)
-    if picture.planes is None:
-        across = [each[::2] for each in inputs]
-        yield from portion(read(across, chances[:, ::2], crop=True), 0, 0.5)
-        along = [each.swapaxes(0, 2)[::2, :, ::-1] for each in inputs]
-        second = np.zeros((len(names), *along[0].shape), np.float32)
-        yield from portion(read(along, second, crop=True), 0.5, 1)
-        for total, turned in zip(chances, second[..., ::-1].swapaxes(1, 3), strict=True):
-            yield Progress(1, LOOKING)
-            _fill_between(total)
-            for some in batches(total, SLAB_PIXELS):
-                yield Progress(1, LOOKING)
-                slab = np.empty_like(total[some])
-                slab[..., ::2] = turned[some]
-                _fill_between(slab.T)
-                total[some] += slab
-                total[some] *= picture.mask[some] * np.float32(0.5)
-        return chances
-    second = np.zeros_like(chances)
-    yield from portion(read(inputs, chances), 0, 0.5)
-    yield from portion(read([each[..., ::-1] for each in inputs], second), 0.5, 1)
-    return np.asarray((chances + second[..., ::-1]) * (picture.grid.mask * np.float32(0.5)))
+def _of_frames(
+    picture: Picture, inputs: Sequence[Array], predictor: Network, further: Sequence[Output]
+) -> Steps[list[Array]]:
+    """The mean of two readings: of each frame, and of its mirror image."""
+    read = partial(_read, predictor, further)
+    first = yield from portion(read(inputs), 0, 0.5)
+    second = yield from portion(read([each[..., ::-1] for each in inputs]), 0.5, 1)
+    half = picture.grid.mask * np.float32(0.5)
+    return [x for a, b in zip(first, second, strict=True) for x in (a + b[..., ::-1]) * half]
+
+
+def _of_volume(
+    picture: Picture, inputs: Sequence[Array], predictor: Network, further: Sequence[Output]
+) -> Steps[list[Array]]:
+    """The mean of its readings crosswise. The further maps need no detail across the beam."""
+    needed, crossed = [], []
+    for done, axis in enumerate(AXES):
+        planes = [each.swapaxes(0, axis)[planes_read(picture, axis)] for each in inputs]
+        reading = _read(predictor, further, planes, planes_read(picture, 2 - axis))
+        fine, coarse = yield from portion(reading, done / 2, (done + 1) / 2)
+        yield Progress((done + 1) / 2, LOOKING)
+        needed.append([on_sparse_grid(each, picture, axis) for each in fine])
+        crossed.append(coarse.swapaxes(1, 1 + axis))
+    yield Progress(1, LOOKING)
+    half = picture.grid.sparse.mask * np.float32(0.5)
+    means = [(a + b) * half for a, b in zip(*needed, strict=True)]
+    return [*means, *from_crossings(np.mean(crossed, axis=0), picture)]
 
 
 def _read(
     predictor: Network,
-    names: Sequence[Output],
+    further: Sequence[Output],
     inputs: Sequence[Array],
-    chances: Array,
-    *,
-    crop: bool = False,
-) -> Steps[object]:
-    """Write the predictor's chances for these planes."""
-    fields = inputs[FIELD_CHANNEL]
+    columns: slice | None = None,
+) -> Steps[tuple[Array, Array]]:
+    """The chances that are NEEDED, and the further ones.
+
+    A volume's planes are cropped to the field, and need the further chances in some `columns` only.
+    """
+    fields, kept = inputs[FIELD_CHANNEL], columns or np.s_[:]
+    needed = np.zeros((len(NEEDED), *fields.shape), np.float32)
+    rest = np.zeros((len(further), *fields[..., kept].shape), np.float32)
 
     def read_some(some: slice) -> None:
-        if (field := fields[some].max(axis=0)).any():
-            box = _pooling_box(field, predictor.architecture.stride) if crop else ()
-            logits = predictor.maps(as_channels(*(each[some, *box] for each in inputs)), names)
-            for name, each in chances_of(logits, fields[some, *box]).items():
-                chances[names.index(name)][some, *box] = each
+        if not (field := fields[some].max(axis=0)).any():
+            return
+        box = _pooling_box(field, predictor.architecture.stride) if columns else np.s_[0:, 0:]
+        channels = as_channels(*(each[some, *box] for each in inputs))
+        logits, inside = predictor.maps(channels, [*NEEDED, *further]), fields[some, *box]
+        chances = chances_of({name: logits[name] for name in NEEDED}, inside)
+        needed[:, some, *box] = [chances[name] for name in NEEDED]
+        chances = chances_of({name: logits[name][..., kept] for name in further}, inside[..., kept])
+        first = box[1].start // (kept.step or 1)
+        for out, name in zip(rest, further, strict=True):
+            out[some, box[0], first : first + chances[name].shape[-1]] = chances[name]
 
-    return in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), LOOKING)
+    yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), LOOKING)
+    return needed, rest
 
 
 def _pooling_box(field: Array, stride: int) -> tuple[slice, ...]:
-    """It starts on a multiple of the stride, so that pixels are pooled as in the whole plane."""
+    """It starts on a multiple of the stride, so that pixels are pooled as in the whole plane,
+    and so that the same columns are kept."""
+    stride = math.lcm(stride, STRIDE)
     return tuple(slice(side.start // stride * stride, side.stop) for side in box_around(field))
-
-
-def _fill_between(planes: Array) -> None:
-    """Make each odd plane the mean of its neighbours."""
-    between = planes[1:-1:2]
-    np.add(planes[:-2:2], planes[2::2], out=between)
-    between *= 0.5
-    if len(planes) % 2 == 0:
-        planes[-1] = planes[-2]

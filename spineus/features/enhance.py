@@ -28,22 +28,24 @@ class BoneFilter(NamedTuple):
     smoothing_mm: float = 0.0  # of the derivatives, which only LPT takes
 
 
-def filter_planes(picture: Picture, bone_filter: BoneFilter, axis: int = 0) -> Steps[Array]:
-    """Filter each plane across `axis`: 0, or 2 for a volume's other planes along the beam.
+def filter_planes(
+    picture: Picture, bone_filter: BoneFilter, axis: int = 0, chosen: slice = np.s_[:]
+) -> Steps[Array]:
+    """Filter planes across `axis`: 0, or 2 for a volume's other planes along the beam.
 
-    The response is 0 outside the field.
+    The response has those planes along its first axis, and is 0 outside the field.
     """
     name, wavelength_mm, smoothing_mm = bone_filter
     wavelength, smoothing = wavelength_mm / picture.spacing, smoothing_mm / picture.spacing
-    response = np.empty_like(picture.pixels)
-    planes, fields, out = (a.swapaxes(0, axis) for a in (picture.pixels, picture.mask, response))
+    planes, fields = (each.swapaxes(0, axis)[chosen] for each in (picture.pixels, picture.mask))
+    response = np.empty(planes.shape, np.float32)
 
     def filter_some(some: slice) -> None:
         if symmetry := SYMMETRIES.get(name):
             filtered = np.array(list(map(symmetry, planes[some], repeat(wavelength), fields[some])))
         else:
             filtered = local_phase_tensor(planes[some], wavelength, smoothing)
-        np.multiply(filtered, fields[some], out=out[some])
+        np.multiply(filtered, fields[some], out=response[some])
 
     parts = batches(planes, SLAB_PIXELS)
     yield from in_parallel(filter_some, parts, "Enhancing bone")

@@ -31,7 +31,7 @@ AMPLE_MM = 3.0  # more clearance than this is no reason to leave the usual angle
 STEP_MM = 0.5
 CANAL_REACH_MM, BONY_MM, LONGEST_MM = 20.0, 55.0, 150.0  # how far back each is sought
 CONTACT_MM = 0.75  # a path to bone ends this near to it,
-JOINT_LINE_MM = 4.0  # which must be this near to both articular surfaces, or to its target,
+MISS_MM = 4.0  # which must be this near to the joint's cleft, or to its target,
 APPROACH_MM = 6.0  # and its clearance is measured up to this far from its end
 CANAL_SOUGHT_MM = 25.0  # beyond the end of a path
 UNSEEN_CANAL_MM = 1.5  # standard deviation of a canal's hull about the wall that it stands for
@@ -66,7 +66,8 @@ def best_path(
     """Or why there is none. `other_levels` are fits that a misstated level would make right."""
     gap, axes = _gap_of(around, target.level), _axes_at(around, target.level)
     angles, raised, cost = _candidates(target.kind)
-    outward, aims = _outward(angles, target.side, axes), target.ras + raised[:, None] * axes[2]
+    goal = around.fit.cleft(target.level, target.side) if target.kind == FACET else target.ras
+    outward, aims = _outward(angles, target.side, axes), goal + raised[:, None] * axes[2]
     back = np.arange(0, BONY_MM, STEP_MM)
     points = aims[:, None] + back[:, None] * outward[:, None]
     distance, margins = _room(around, points)
@@ -79,8 +80,7 @@ def best_path(
     if target.kind in ON_BONE:
         stop = np.maximum(stop, np.max(back * (distance < CONTACT_MM), axis=1))
         measured_from = stop + APPROACH_MM
-        missed = _miss_mm(around, target, aims + stop[:, None] * outward)
-        allowed, cost = allowed & (missed < JOINT_LINE_MM), cost + missed
+        allowed, cost = allowed & (stop < MISS_MM), cost + stop
     ends, free = aims + stop[:, None] * outward, back >= measured_from[:, None]
     margins = np.where(free, margins, np.inf)
     clearance = margins.min(axis=1)
@@ -180,17 +180,6 @@ def _outward(angles: Array, side: str, axes: Array) -> Array:
     medial, cephalad = np.radians(angles).T
     needle = [-SIDES.get(side, 0) * np.sin(medial), np.cos(medial), np.tan(cephalad)]
     return -unit(np.column_stack(needle) @ axes)
-
-
-def _miss_mm(around: Surroundings, target: Target, ends: Array) -> Array:
-    """From a joint's cleft, where both of its surfaces are near, or else from the target."""
-    if target.kind != FACET:
-        return np.asarray(np.linalg.norm(ends - target.ras, axis=1))
-    fit, apart = around.fit, []
-    for level, which in zip(Gap(target.level).levels, ("inferior", "superior"), strict=True):
-        region = fit.model[level].regions[f"{target.side} {which} articular surface"]
-        apart.append(cdist(ends, fit.meshes[level].vertices[region]).min(axis=1))
-    return np.asarray(np.max(apart, axis=0))
 
 
 def _skin_along(

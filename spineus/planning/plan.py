@@ -12,10 +12,8 @@ from spineus.planning.paths import ANGLES, NeedlePath, best_path
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import TIP, Target, find_targets
 from spineus.registration import Fit
-from spineus.registration.levels import GAPS, beside, namings, whole_spine
-from spineus.registration.refine import Problem
 from spineus.shape import Level
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background
 
 FLAT_MM, RAGGED_MM = 0.5, 3.0  # a curved probe's face is neither
 
@@ -95,7 +93,8 @@ def plan_injection(
     ]
     others = []
     if wanted and not (level_confirmed or fit.level_seen):
-        others = yield from portion(other_levels(fit), 0.1, 0.2)
+        fitting = Progress(0.1, "Fitting the levels above and below")
+        others = yield from in_background(lambda: [*map(Surroundings, fit.beside)], fitting)
     for done, target in enumerate(wanted):
         yield Progress(0.2 + 0.8 * done / len(wanted), "Searching for needle paths")
         found = best_path(around, target, chosen.least_clearance_mm, others)
@@ -106,20 +105,8 @@ def plan_injection(
     return plan
 
 
-def other_levels(fit: Fit) -> Steps[list[Surroundings]]:
-    """What a needle would meet if the level were one higher, or one lower."""
-    if not (rivals := beside(fit.level) if fit.level in GAPS else []):
-        return []
-    named = fit.namings or (yield from namings(fit.problem, fit.spine, whole_spine()))
-    return [
-        Surroundings(Fit(Problem(fit.observations, each.gap), each.spine, each.spine))
-        for each in named
-        if each.level in rivals
-    ]
-
-
 def _is_near_level(fit: Fit, target: Target) -> bool:
-    """Whether `other_levels` hold its bones."""
+    """Whether the fits `beside` it hold its bones."""
     near = fit.model.levels[max(fit.problem.gap - 1, 0) : fit.problem.gap + 3]
     return {*Level.in_text(target.level)} <= {*near}
 

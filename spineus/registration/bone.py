@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from spineus.arrays import Array
-from spineus.classes import Anatomy
+from spineus.classes import COMPLEXES, Anatomy
 from spineus.features.bone_network import BoneMaps, map_bone
 from spineus.features.enhance import FILTERS, BoneFilter
 from spineus.features.network_inputs import input_maps
@@ -16,6 +16,9 @@ from spineus.parameters import DEFAULT_METHOD, Parameters, parameter
 from spineus.registration.ridges import bright_ridges, shadowing, thin, weigh
 from spineus.scan import Field, Picture, Scan, make_picture
 from spineus.steps import Progress, Steps, finish, in_background, portion
+
+FAINT_COMPLEX, CLEAR_COMPLEX = 0.12, 0.35  # chances: the least trace of one, and a plain one
+COMPLEX_MM = 6.0  # from the first trace of a complex to the last
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +69,8 @@ class BoneParameters(Parameters):
 class Bone:
     """The maps are on the picture's grid. The points are the surface's pixels, in array order."""
 
-    picture: Picture
+    detailed: Picture  # which was searched
+    picture: Picture  # the same or, where a volume is searched by default, its `sparse` one
     enhanced: Array  # the filter's response, with its strongest pixels at 1
     strength: Array  # the evidence for bone, from 0 to 1
     surface: Array  # bool
@@ -94,6 +98,24 @@ class Bone:
             return np.full(len(self.weights), Anatomy.BONE_SURFACE, np.uint8)
         likeliest = np.argmax([each[self._pixels] for each in bones.values()], axis=0)
         return np.asarray(np.array(list(bones), np.uint8)[likeliest])
+
+    @cached_property
+    def posterior_complex(self) -> Array:
+        """Points (n, 3) in RAS: down each column, the first peak of either complex, if it is surely
+        the posterior one. There are none where the predictor does not name the complexes."""
+        if not self.predicted or len(self.predicted.complexes) < len(COMPLEXES):
+            return np.zeros((0, 3))
+        posterior, anterior = (self.predicted.complexes[each] for each in COMPLEXES)
+        planes, columns = np.nonzero(posterior.max(axis=1) > CLEAR_COMPLEX)
+        own, other = posterior[planes, :, columns], anterior[planes, :, columns]
+        below_first_mm = self.picture.spacing * (
+            np.arange(own.shape[1]) - (own + other > FAINT_COMPLEX).argmax(axis=1)[:, None]
+        )
+        own, other = (each * (below_first_mm < COMPLEX_MM) for each in (own, other))
+        crest = np.maximum(own - CLEAR_COMPLEX / 2, 0)
+        is_sure = (own.max(axis=1) > CLEAR_COMPLEX) & (own.sum(axis=1) > 3 * other.sum(axis=1))
+        rows = crest[is_sure] @ np.arange(own.shape[1]) / crest[is_sure].sum(axis=1)
+        return self.picture.to_ras(np.c_[planes[is_sure], rows, columns[is_sure]])
 
     @cached_property
     def _pixels(self) -> tuple[Array, ...]:
@@ -145,41 +167,45 @@ def search_bone(
     they were.
     """
     chosen = parameters or BoneParameters()
-    earlier = earlier if earlier and earlier.picture is picture else None
+    earlier = earlier if earlier and earlier.detailed is picture else None
     earlier = earlier if earlier and earlier.predictor in (None, predictor) else None
     before = earlier.parameters if earlier else None
+    tracing = Progress(0.95, "Tracing the bone surface")
+    grid = picture.sparse if picture.planes is None else picture
     if earlier and before and replace(before, bone_threshold=chosen.bone_threshold) == chosen:
         enhanced, strength, predicted = earlier.enhanced, earlier.strength, earlier.predicted
     else:
         enhanced, strength, predicted = yield from portion(
-            _maps(picture, predictor, chosen, earlier), 0, 0.95
+            _maps(picture, grid, predictor, chosen, earlier), 0, 0.95
         )
-    tracing = Progress(0.95, "Tracing the bone surface")
-    surface = yield from in_background(
-        lambda: thin(picture, strength, chosen.bone_threshold), tracing
-    )
-    return Bone(picture, enhanced, strength, surface, predicted, chosen)
+    surface = yield from in_background(lambda: thin(grid, strength, chosen.bone_threshold), tracing)
+    return Bone(picture, grid, enhanced, strength, surface, predicted, chosen)
 
 
 def _maps(
-    picture: Picture, predictor: Network, chosen: BoneParameters, earlier: Bone | None
+    picture: Picture,
+    grid: Picture,
+    predictor: Network,
+    chosen: BoneParameters,
+    earlier: Bone | None,
 ) -> Steps[tuple[Array, Array, BoneMaps | None]]:
     """The `enhanced`, `strength` and `predicted` of `Bone`."""
     # These are long single calls, so they run beside the filter, whose short ones use one core.
     shading = Progress(0.2, "Looking for shadows")
-    shadows = in_background(lambda: shadowing(picture, chosen.shadow_weight), shading)
+    shadows = in_background(lambda: shadowing(grid, chosen.shadow_weight), shading)
     predicted = earlier.predicted if earlier and chosen.network else None
     is_unread = chosen.network and predicted is None
     inputs = in_background(lambda: input_maps(picture), shading) if is_unread else None
     if earlier and earlier.parameters and earlier.parameters.bone_filter == chosen.bone_filter:
         enhanced = earlier.enhanced
     else:
-        enhanced = yield from portion(bright_ridges(picture, chosen.bone_filter), 0, 0.2)
+        filtering = bright_ridges(picture, chosen.bone_filter, sparse=grid is not picture)
+        enhanced = yield from portion(filtering, 0, 0.2)
     strength = yield from shadows
     if inputs:
         reading = map_bone(picture, (yield from inputs), predictor)
         predicted = yield from portion(reading, 0.2, 0.95)
     strength *= enhanced
     chance = predicted.surface if predicted else None
-    yield from portion(weigh(picture, strength, chance, chosen.skin_mm), 0.95, 1)
+    yield from portion(weigh(grid, strength, chance, chosen.skin_mm), 0.95, 1)
     return enhanced, strength, predicted

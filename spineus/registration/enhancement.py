@@ -11,7 +11,7 @@ from spineus.registration.bone import BoneParameters, bone_picture, search_bone
 from spineus.registration.paper_bone import PAPER_FILTERS, find_crests, paper_picture
 from spineus.registration.ridges import bright_ridges, detailed_picture
 from spineus.scan import Field, Scan
-from spineus.steps import Progress, Steps, finish, portion
+from spineus.steps import Progress, Steps, portion
 
 NEAR_SURFACE = 0.2  # of an enlarged surface pixel: a band wide enough to hold the finer peak
 PEAK_PIXELS = 5
@@ -58,12 +58,9 @@ def _by_default(
 ) -> Steps[tuple[Array, Array]]:
     """Both maps, upright at the scan's resolution."""
     picture = bone_picture(scan, field, None if field.is_volume else planes, predictor=predictor)
-    bone = yield from search_bone(picture, parameters, predictor=predictor)
-    enhanced = bone.enhanced
-    if not field.is_volume:
-        enhanced = finish(
-            bright_ridges(detailed_picture(scan, field, planes), parameters.bone_filter)
-        )
+    bone = yield from portion(search_bone(picture, parameters, predictor=predictor), 0, 0.8)
+    detailed = picture if field.is_volume else detailed_picture(scan, field, planes)
+    enhanced = yield from portion(bright_ridges(detailed, parameters.bone_filter), 0.8, 1)
     shape = yield from _scan_shape(scan, field, planes)
     # The surface is traced again, so that it is one of the scan's own pixels thick.
     surface = resize(bone.surface, shape) > NEAR_SURFACE

@@ -15,7 +15,7 @@ from spineus.findings.back import LevelEvidence
 from spineus.findings.fit import FitDoubt, FitNote
 from spineus.registration.bone import Bone
 from spineus.registration.landmarks import Landmark
-from spineus.registration.levels import Naming
+from spineus.registration.levels import Naming, fits_beside, whole_spine
 from spineus.registration.observation import Observation
 from spineus.registration.own_bones import SCANNED_POSES
 from spineus.registration.parameters import RegistrationParameters
@@ -33,7 +33,10 @@ SACRAL_OUTLINE_MM = 2.0  # likewise at L5-S1
 # The weight of a joint's usual place beside that of the fitted surfaces. It counts for little on a
 # patient's own bones, and on the sacrum, whose usual joint rests on few people.
 USUAL_JOINT_MM2, LITTLE_MM2 = 120.0, 10.0
-NOT_IN_A_FACET = ("body", "left transverse process", "right transverse process")
+# The width in mm of the soft limit on surfaces that meet: vertices are far apart, and the room
+# between a transverse process and the sacrum's wing is hardly seen.
+MEETING_MM, UNSEEN_MEETING_MM = 0.33, 1.7
+CLEFT_DEPTH_MM, CLEFT_HEIGHT_MM = 1.0, 3.0  # of the part of a joint that a needle aims at
 LEVEL_SEEN = (
     FitNote.LEVEL_BY_SACRUM,
     FitNote.LEVEL_BY_OWN_BONES,
@@ -118,6 +121,18 @@ class Fit:
         return self.stated.meshes
 
     @cached_property
+    def beside(self) -> list["Fit"]:
+        """Brief fits with the level one higher and one lower. A live volume's move with its gap."""
+        if self.anchor is None:
+            named = fits_beside(self.problem, self.spine, self.whole or whole_spine())
+            placed = [(each.gap, each.spine) for each in named]
+        else:
+            before, now = (each.spine.frame(self.problem.gap) for each in (self.anchor, self))
+            motion = now @ np.linalg.inv(before)
+            placed = [(each.problem.gap, each.spine.moved(motion)) for each in self.anchor.beside]
+        return [Fit(Problem(self.observations, gap), spine, spine) for gap, spine in placed]
+
+    @cached_property
     def precision(self) -> Precision:
         return self.problem.posterior(self.spine)
 
@@ -194,26 +209,46 @@ class Fit:
         return self.locate({level: np.bincount(bone.regions[region], None, len(bone.modes))})
 
     def facet_joint(self, gap: str, side: str) -> Estimate:
-        """The centre of a joint's two articular surfaces."""
+        """The centre of where two vertebrae meet on one side, behind their bodies.
+
+        At L5-S1 that includes any part of the transverse process that nears the sacrum's wing.
+        """
         index, (upper, lower) = self.model.gaps.index(Gap(gap)), Gap(gap).levels
         row, is_own = list(SIDES).index(side), not self.model[lower].mode_count
         is_sacral = lower is Level.S1 and not is_own
         weight = LITTLE_MM2 if is_own or is_sacral else USUAL_JOINT_MM2
-        areas = self._articular_areas(index, SIDES[side])
+        met, facing = self._meeting(Gap(gap), side, with_process=lower is Level.S1)
+        areas = met, np.bincount(facing, met, len(self.meshes[lower].vertices))
         parts = zip((upper, lower), areas, self.model.joints[index].articular, strict=True)
         centre = self.locate({x: own + weight * usual[row] for x, own, usual in parts})
         return centre.widened(SACRAL_OUTLINE_MM if is_sacral else JOINT_OUTLINE_MM)
 
-    def _articular_areas(self, gap: int, side: int) -> tuple[Array, Array]:
-        """For the vertices of the upper and the lower bone, half of their mm² in a facet joint."""
-        bone = self.model.vertebrae[gap]
-        upper, lower = (self.meshes[level] for level in self.model.gaps[gap].levels)
-        arch = side * bone.mean.vertices[:, 0] > MIDLINE_MM
-        arch[np.concatenate([bone.regions[name] for name in NOT_IN_A_FACET])] = False
-        apart, facing = KDTree(lower.vertices, balanced_tree=False).query(upper.vertices[arch])
+    def cleft(self, gap: str, side: str) -> Array:
+        """Where a facet joint opens toward the back, at about half its height.
+
+        The joint is curved, so a line to its centre would meet the upper vertebra beside this.
+        """
+        areas, facing = self._meeting(Gap(gap), side, with_process=False)
+        upper, lower = (self.meshes[level].vertices for level in Gap(gap).levels)
+        middles, areas = (upper + lower[facing])[areas > 0] / 2, areas[areas > 0]
+        _, forward, up = self.spine.axes(self.model.gaps.index(Gap(gap))) @ middles.T
+        near = areas * np.exp(-0.5 * ((up - np.average(up, weights=areas)) / CLEFT_HEIGHT_MM) ** 2)
+        rear = np.exp((np.average(forward, weights=near) - forward) / CLEFT_DEPTH_MM)
+        return np.asarray(np.average(middles, 0, near * rear * (near > 0.2 * near.max())))
+
+    def _meeting(self, gap: Gap, side: str, *, with_process: bool) -> tuple[Array, Array]:
+        """For each vertex of the upper bone: half its mm² that meet the lower, and where."""
+        bone = self.model[gap.levels[0]]
+        upper, lower = (self.meshes[level] for level in gap.levels)
+        process = bone.regions[f"{side} transverse process"]
+        arch = SIDES[side] * bone.mean.vertices[:, 0] > MIDLINE_MM
+        arch[bone.regions["body"]], arch[process] = False, with_process
+        softness, facing = np.full(len(arch), MEETING_MM), np.zeros(len(arch), int)
+        softness[process] = UNSEEN_MEETING_MM if bone.mode_count else MEETING_MM
+        apart, facing[arch] = KDTree(lower.vertices, balanced_tree=False).query(upper.vertices[arch])
         areas = np.linalg.norm(upper.area_vectors(), axis=1) * arch / 2
-        areas[arch] *= expit(3 * (JOINT_MM - apart))  # a soft limit, as the vertices are far apart
-        return areas, np.bincount(facing, areas[arch], len(lower.vertices))
+        areas[arch] *= expit((JOINT_MM - apart) / softness[arch])
+        return areas, facing
 
     def imaged(self, ras: Array) -> bool:
         """Whether a position lies in a scan's field, with seen bone near it."""

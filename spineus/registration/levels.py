@@ -9,8 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from spineus.errors import InputError
 from spineus.findings import Finding
 from spineus.findings.fit import FitDoubt, FitNote
@@ -18,7 +16,7 @@ from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem, try_starts
 from spineus.registration.start import upright_at
 from spineus.shape import Gap, Level, SpineModel
-from spineus.steps import Progress, Steps, reported
+from spineus.steps import Progress, Steps, finish
 
 GAPS = tuple(map(Gap.between, Level.usual("T10", "L5"), Level.usual("T11", "S1")))
 LUMBOSACRAL = GAPS[-1]
@@ -28,6 +26,7 @@ SEEN_BY = 0.08  # the lead in score over every other name, with which a level is
 SACRUM_BY, UNLIKE_BY = 0.03, 0.1  # the leads with which L5-S1, or another name, contradicts it
 AVERAGE_BY = 0.03  # and with which an average spine contradicts a patient's own bones
 BRIEF = ((15, 3), (30, 2), (60, 1.5), (60, 1.2), (60, 1))  # as refine.FINAL
+CHECKING = "Checking the level"
 
 
 class Naming(NamedTuple):
@@ -85,35 +84,55 @@ def _near(model: SpineModel, gap: Gap, above: int = 1, below: int = 1) -> SpineM
 
 
 def namings(problem: Problem, spine: Placement, model: SpineModel) -> Steps[tuple[Naming, ...]]:
-    """For a fitted spine: its own name first, then those beside it, and unlike ones that contend.
+    """For a fitted spine: its own name first, then those that the scan might bear out instead.
 
     The shipped model stands in where `model` lacks a gap. It also rivals a patient's own bones at
     the stated level, since they may be another patient's.
     """
-    level, frame = spine.model.gaps[problem.gap], spine.frame(problem.gap)
-    usual = model if model.mode_count else whole_spine()
-    wanted = [(model, gap) for gap in (level, *beside(level))]
-    wanted += [(usual, gap) for gap in (level, *UNLIKE_GAPS)]
-    tried = dict.fromkeys((m if gap in m.gaps else whole_spine(), gap) for m, gap in wanted)
+    level, is_own = spine.model.gaps[problem.gap], not model.mode_count
+    usual = whole_spine() if is_own else model
+    near = [(model, gap) for gap in beside(level) if is_own or LUMBOSACRAL in (level, gap)]
+    far = [(usual, gap) for gap in UNLIKE_GAPS if gap not in (level, *beside(level))]
+    rivals = [*near, *[(usual, level)] * is_own, *far]
     # Scores compare only over as many bones, and a patient's own may end at the gap.
-    more = [int(model.mode_count > 0 or level != end) for end in (model.gaps[0], model.gaps[-1])]
-    found, to_beat = [], None
-    for done, (chain, gap) in enumerate(tried):
-        near = _near(chain, gap, *more)
-        plain = Problem(problem.observations, near.gaps.index(gap))
-        checking = Progress(done / len(tried), "Checking the level")
-        steps = try_starts(plain, [upright_at(near, plain.gap).moved(frame)])
-        (posed,) = yield from reported(steps, lambda _, now=checking: now)  # type: ignore[misc]
-        to_beat = posed.score - CONTENDS_WITHIN if to_beat is None else to_beat
-        if gap not in (level, *beside(level)) and posed.score < to_beat:
-            continue
-        shaped = posed.spine
-        for stage in BRIEF:
-            yield checking
-            shaped = plain.step(shaped, *stage)
-        score = float(plain.agreements(shaped).mean(axis=0).sum())
-        found.append(Naming(gap, shaped, (score + posed.score) / 2 if near.mode_count else score))
+    more = [int(not is_own or level != end) for end in (model.gaps[0], model.gaps[-1])]
+    posed = []
+    for done, (chain, gap) in enumerate([(model, level), *rivals]):
+        yield Progress(done / (len(rivals) + 2), CHECKING)
+        posed.append(_posed(problem, spine, chain, gap, *more))
+    stated, *others = posed
+    close = (level, *beside(level))
+    others = [x for x in others if x.level in close or x.score >= stated.score - CONTENDS_WITHIN]
+    if not others:
+        return (stated,)
+    found = []
+    for each in (stated, *others):
+        yield Progress(1, CHECKING)
+        found.append(_shaped(problem, each))
     return tuple(found)
+
+
+def fits_beside(problem: Problem, spine: Placement, model: SpineModel) -> list[Naming]:
+    """Brief fits with the level one higher, and one lower."""
+    gaps = beside(level) if (level := spine.model.gaps[problem.gap]) in GAPS else []
+    return [_shaped(problem, _posed(problem, spine, model, gap)) for gap in gaps]
+
+
+def _posed(problem: Problem, spine: Placement, model: SpineModel, gap: Gap, *more: int) -> Naming:
+    """The mean shapes around another gap, refined from where the fitted one lies."""
+    near = _near(model if gap in model.gaps else whole_spine(), gap, *more)
+    plain = Problem(problem.observations, near.gaps.index(gap))
+    start = upright_at(near, plain.gap).moved(spine.frame(problem.gap))
+    (posed,) = finish(try_starts(plain, [start]))
+    return Naming(gap, posed.spine, posed.score)
+
+
+def _shaped(problem: Problem, posed: Naming) -> Naming:
+    plain, spine = Problem(problem.observations, posed.gap), posed.spine
+    for stage in BRIEF:
+        spine = plain.step(spine, *stage)
+    score = float(plain.agreements(spine).mean(axis=0).sum())
+    return Naming(posed.level, spine, score if posed.is_own else (score + posed.score) / 2)
 
 
 def beside(gap: Gap) -> list[Gap]:
@@ -141,9 +160,7 @@ def _lead_needed(stated: Naming, other: Naming) -> float:
         return 0 if other.is_own else AVERAGE_BY
     if stated.level == LUMBOSACRAL:
         return 0
-    if other.level == LUMBOSACRAL:
-        return SACRUM_BY
-    return np.inf if other.level in beside(stated.level) else UNLIKE_BY
+    return SACRUM_BY if other.level == LUMBOSACRAL else UNLIKE_BY
 
 
 def _leads(named: Sequence[Naming]) -> bool:
@@ -154,9 +171,8 @@ def _leads(named: Sequence[Naming]) -> bool:
 def level_note(named: Sequence[Naming]) -> Finding:
     """Whether the first name is seen, or only stated."""
     stated = named[0]
-    if _leads(named):
-        if stated.is_own:
-            return FitNote.LEVEL_BY_OWN_BONES(level=stated.level)
-        if stated.level == LUMBOSACRAL:
-            return FitNote.LEVEL_BY_SACRUM(level=stated.level)
+    if stated.is_own and _leads(named):
+        return FitNote.LEVEL_BY_OWN_BONES(level=stated.level)
+    if stated.level == LUMBOSACRAL and _leads(named):
+        return FitNote.LEVEL_BY_SACRUM(level=stated.level)
     return FitNote.LEVEL_STATED(level=stated.level)

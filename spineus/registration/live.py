@@ -20,7 +20,7 @@ from spineus.scan.ink import without_ink_in_every_slice
 from spineus.scan.picture import refilled
 from spineus.steps import Progress, Steps, in_background, portion, reported
 
-REACHES_MM = (3.0, 1.8, 1.0)  # within which bone draws the model, at each step
+REACHES_MM = (2.5, 1.5, 1.0)  # within which bone draws the model, at each step
 JUMP_MM = 5.0  # of a facet joint, from where it lay at the last full checks
 
 
@@ -77,7 +77,7 @@ def follow(last: Fit, scan: Scan) -> Steps[Fit]:
     if (
         last.verdict is Verdict.GOOD
         and not _has_jumped(anchor, followed)
-        and (fit := still_good(_with_namings(followed, anchor), anchor))
+        and (fit := still_good(followed, anchor))
     ):
         return fit
     head = last.stated.axes(problem.gap)[2]
@@ -92,7 +92,7 @@ def follow(last: Fit, scan: Scan) -> Steps[Fit]:
 
 def _bone_in(scan: Scan, last: Fit) -> Steps[Bone]:
     earlier, resampling = last.bones[0], Progress(0, "Resampling the volume")
-    resample = partial(_picture_of, scan, earlier.picture, last.verdict is Verdict.GOOD)
+    resample = partial(_picture_of, scan, earlier.detailed, last.verdict is Verdict.GOOD)
     picture = yield from in_background(resample, resampling)
     predictor = earlier.predictor or shipped_predictor()
     return (yield from search_bone(picture, earlier.parameters, predictor=predictor))
@@ -124,14 +124,6 @@ def _has_jumped(anchor: Fit, fit: Fit) -> bool:
     before, now = (each.spine.facets()[each.problem.gap] for each in (anchor, fit))
     carried = transform_points(_probe_motion(anchor, fit), before)
     return bool(np.linalg.norm([before - now, carried - now], axis=2).max() > JUMP_MM)
-
-
-def _with_namings(fit: Fit, anchor: Fit) -> Fit:
-    """The fits under other names move with the gap, since the paths must clear them too."""
-    gap = fit.problem.gap
-    motion = fit.spine.frame(gap) @ np.linalg.inv(anchor.spine.frame(gap))
-    named = tuple(each._replace(spine=each.spine.moved(motion)) for each in anchor.namings)
-    return replace(fit, namings=named, anchor=anchor)
 
 
 def _is_renamed(followed: Fit, fit: Fit) -> bool:

@@ -45,6 +45,10 @@ class Observation(Protocol):
     def points(self) -> BonePoints: ...
 
     @property
+    def posterior_complex(self) -> Array:
+        """Points (n, 3) on the echo of the ligamentum flavum and the dura, where it is plain."""
+
+    @property
     def predictor(self) -> Network | None: ...
 
     @property

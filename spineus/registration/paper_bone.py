@@ -36,4 +36,4 @@ def find_crests(picture: Picture, bone_filter: BoneFilter) -> Steps[Bone]:
     response = yield from bright_ridges(picture, bone_filter)
     crests = response > quantile(picture, response, 1 - RIDGE_SHARE).clip(min=FAINTEST)
     crests &= response == ndimage.maximum_filter1d(response, 3, axis=1)
-    return Bone(picture, response, response, crests)
+    return Bone(picture, picture, response, response, crests)

@@ -20,7 +20,7 @@ from spineus.steps import Progress, Steps, portion
 
 # Each step's shape modes, and the distance in mm within which bone draws the model.
 TRIAL = ((0, 4.0), (0, 3.0), (0, 2.5), (0, 2.5))
-FINAL = ((15, 3), (15, 2.5), (30, 2), (30, 2), (60, 1.5), (60, 1.5), (120, 1.2), (120, 1), (120, 1))
+FINAL = ((15, 3), (30, 2.5), (60, 2), (60, 1.5), (120, 1.2), (120, 1), (120, 1))
 GENTLE_CONTACT = 0.2  # until the last steps, so that neighbours can slide into place
 CLICK_TRUST = 0.02  # a landmark pulls hard, but is good only to a millimetre or two
 SCORE_PER_MM = 0.02  # lost for each mm by which a landmark is missed

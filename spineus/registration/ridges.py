@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter
+from spineus.features.crosswise import AXES, on_sparse_grid, planes_read
 from spineus.features.enhance import BoneFilter, filter_planes
 from spineus.features.shadow import brightness_below
 from spineus.scan import Field, Picture, Scan, make_picture
@@ -25,18 +26,20 @@ def detailed_picture(scan: Scan, field: Field, planes: slice) -> Picture:
     return make_picture(scan, field, max(field.spacing[1:].min(), FINEST_MM), planes)
 
 
-def bright_ridges(picture: Picture, bone_filter: BoneFilter) -> Steps[Array]:
-    """The filter's response, with its strongest pixels at 1.
+def bright_ridges(picture: Picture, bone_filter: BoneFilter, sparse: bool = False) -> Steps[Array]:
+    """The filter's response, with its strongest pixels at 1, on the picture or on its `sparse` one.
 
     A volume is filtered in both sets of planes, so that its storage order does not matter.
     """
-    axes = (0, 2) if picture.planes is None else (0,)
-    response = np.zeros_like(picture.pixels)
+    axes, target = AXES if picture.planes is None else (0,), picture.sparse if sparse else picture
+    response = np.zeros_like(target.pixels)
     for done, axis in enumerate(axes):
-        steps = filter_planes(picture, bone_filter, axis)
-        response += yield from portion(steps, done / len(axes), (done + 1) / len(axes))
+        chosen = planes_read(picture, axis) if sparse else np.s_[:]
+        steps = filter_planes(picture, bone_filter, axis, chosen)
+        planes = yield from portion(steps, done / len(axes), (done + 1) / len(axes))
+        response += on_sparse_grid(planes, picture, axis) if sparse else planes.swapaxes(0, axis)
     yield Progress(1, "Enhancing bone")
-    response /= _top_level(picture, response)
+    response /= _top_level(target, response)
     return np.asarray(response.clip(max=1, out=response))
 
 
@@ -44,7 +47,7 @@ def shadowing(picture: Picture, weight: float) -> Array:
     """High where an echo is bright and all that lies behind it is darker."""
     blur_mm = np.multiply(ECHO_BLUR_MM, (picture.planes is None, 1, 1))  # frames do not mix
     behind = brightness_below(picture, reach_mm=BEHIND_MM, gap_mm=ECHO_TAIL_MM)
-    echo = ndimage.gaussian_filter(picture.pixels, blur_mm / picture.spacing, truncate=2)
+    echo = ndimage.gaussian_filter(picture.pixels, blur_mm / picture.pixel_mm, truncate=2)
     echo -= behind
     echo.clip(min=0, out=echo)
     echo **= weight
@@ -79,10 +82,12 @@ def thin(picture: Picture, strength: Array, threshold: float) -> Array:
     peaks = strength > threshold
     for some in batches(strength, SLAB_PIXELS):
         peaks[some] &= strength[some] == box_filter(np.maximum, strength[some], (1, window, 1))
-    touching = np.ones((3, 3, 3), bool)
+    touching, joined = np.ones((3, 3, 3), bool), peaks
     touching[[0, 2]] = picture.planes is None
-    pieces = ndimage.label(peaks, touching)[0][peaks]
-    least = (SHORTEST_SURFACE_MM / picture.spacing) ** (2 if picture.planes is None else 1)
+    if picture.planes is None:  # a slope falls further between the lines of a sparse volume
+        joined = box_filter(np.maximum, peaks, (1, 2, 1))
+    pieces = ndimage.label(joined, touching)[0][peaks]
+    least = np.prod(SHORTEST_SURFACE_MM / picture.pixel_mm[[0, 2] if picture.planes is None else 2])
     peaks[peaks] = np.bincount(pieces)[pieces] >= least
     return np.asarray(peaks)
 

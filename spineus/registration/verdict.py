@@ -79,6 +79,7 @@ def still_good(fit: Fit, anchor: Fit) -> Fit | None:
     """A fit that lies where a good one did, if its own scan bears it out as well."""
     if not anchor.namings:  # it was restored, so its rivals are gone
         return None
+    fit = replace(fit, namings=anchor.namings, anchor=anchor)
     before, limits = anchor.measures, fit.problem.limits
     measures = Measures(**before | _own_measures(fit))
     now = measures.echo_agreement + measures.shadow_agreement

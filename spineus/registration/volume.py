@@ -31,9 +31,12 @@ class VolumeObservation:
     @cached_property
     def points(self) -> BonePoints:
         bone, directions = self.bone, self.picture.beam_at(self.bone.index)
-        return BonePoints(
-            bone.points, bone.weights, directions, bone.classes, self.picture.spacing**2
-        )
+        area_mm2 = float(self.picture.pixel_mm[::2].prod())
+        return BonePoints(bone.points, bone.weights, directions, bone.classes, area_mm2)
+
+    @property
+    def posterior_complex(self) -> Array:
+        return self.bone.posterior_complex
 
     @property
     def predictor(self) -> Network | None:
@@ -53,7 +56,7 @@ class VolumeObservation:
 
     @property
     def field_mm3(self) -> float:
-        return float(self.picture.mask.sum() * self.picture.spacing**3)
+        return float(self.picture.mask.sum() * self.picture.pixel_mm.prod())
 
     @property
     def probe_centre(self) -> Array:
@@ -66,10 +69,10 @@ class VolumeObservation:
 
     @cached_property
     def field_points(self) -> Array:
-        return self.picture.to_ras(4 * np.argwhere(self.picture.mask[::4, ::4, ::4]))
+        return self.picture.to_ras((2, 4, 2) * np.argwhere(self.picture.mask[::2, ::4, ::2]))
 
     def brightness(self, ras: Array) -> Array:
-        return np.asarray(self.sample([self.picture.pixels], ras)[0])
+        return np.asarray(self.sample([self.bone.detailed.pixels], ras)[0])
 
     def visible(self, spine: Placement) -> Array:
         return self._visibility(spine).vertices
@@ -109,7 +112,7 @@ class VolumeObservation:
 
     @cached_property
     def inside(self) -> Array:
-        return resize(self.picture.mask, self._shape())
+        return resize(self.picture.mask.astype(np.float32), self._shape())
 
     @cached_property
     def echoes(self) -> Array:

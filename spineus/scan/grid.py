@@ -27,6 +27,12 @@ class Grid:
         return resize_nearest(self.field.mask, self.shape)
 
     @cached_property
+    def sparse(self) -> "Grid":
+        """A volume's, with half as many planes and columns."""
+        planes, rows, columns = self.shape
+        return replace(self, shape=(max(planes // 2, 2), rows, max(columns // 2, 2)))
+
+    @cached_property
     def line_mask(self) -> Array:
         """The field, with one scan line to a column."""
         return self.to_lines(self.mask)

@@ -41,6 +41,17 @@ class Picture:
         """Distance in mm along the beam from the probe's face."""
         return np.broadcast_to(self.grid.depth, self.pixels.shape)
 
+    @cached_property
+    def sparse(self) -> "Picture":
+        """A volume with half as many planes and columns. Its `spacing` is that of the rows."""
+        grid = self.grid.sparse
+        return replace(self, pixels=resize(self.pixels, grid.shape), grid=grid)
+
+    @property
+    def pixel_mm(self) -> Array:
+        """The exact size of a pixel, along its three axes."""
+        return np.asarray(np.divide(self.grid.extent, self.grid.shape))
+
     def to_lines(self, array: Array) -> Array:
         """Rearrange (..., planes, rows, columns) so that each column is one scan line.
 
@@ -71,7 +82,7 @@ class Picture:
 
     def line_shares(self, index: ArrayLike) -> Array:
         """Which scan line passes each position: (across planes, across columns), 0 to 1."""
-        z, y, x = np.moveaxis((np.asarray(index) + 0.5) * self._pixel_mm(), -1, 0)
+        z, y, x = np.moveaxis((np.asarray(index) + 0.5) * self.pixel_mm, -1, 0)
         plane_fan = self.field.plane_fan
         across = plane_fan.share(z, y) if plane_fan and self.planes is None else np.zeros_like(z)
         return np.moveaxis(np.array([across, self.field.fan.share(x, y)]), 0, -1)
@@ -82,7 +93,7 @@ class Picture:
         plane_fan = self.field.plane_fan
         tilt = plane_fan.slope(across) if plane_fan and self.planes is None else 0 * across
         step = np.array([tilt, np.ones_like(tilt), self.field.fan.slope(within)])
-        beam = np.tensordot(self.index_to_ras[:3, :3] / self._pixel_mm(), step, 1)
+        beam = np.tensordot(self.index_to_ras[:3, :3] / self.pixel_mm, step, 1)
         return unit(np.moveaxis(beam, 0, -1))
 
     def from_scan_grid(self, stored: Array) -> Array:
@@ -91,9 +102,6 @@ class Picture:
         if self.planes is not None:
             upright = upright[self.planes.start : self.planes.stop : self.planes.step]
         return resize_nearest(upright, self.pixels.shape)
-
-    def _pixel_mm(self) -> Array:
-        return np.asarray(np.divide(self.grid.extent, self.grid.shape))
 
     @cached_property
     def _ras_to_index(self) -> Array:
