@@ -44,10 +44,10 @@ BODY_TO_PIVOT_MM = (0, -8, -17)
 
 
 def true_facets(upper, lower):
-    """The mean midpoint of surfaces under 4 mm apart, behind the centre and off the midline."""
+    """The mean midpoint of surfaces under 4 mm apart, in the rear half and off the midline."""
     gap, nearest = KDTree(lower.vertices).query(upper.vertices)
     middles = ((upper.vertices + lower.vertices[nearest]) / 2)[gap < 4]
-    middles = middles[middles[:, 1] < upper.vertices[:, 1].mean() - 8]
+    middles = middles[middles[:, 1] < upper.vertices[:, 1].mean()]
     aside = middles[:, 0] - np.percentile(middles[:, 0], [3, 97]).mean()
     return np.array([middles[sign * aside > 8].mean(axis=0) for sign in SIDES.values()])
 

@@ -8,6 +8,7 @@ same definition puts it on the true bones.
 """
 
 from collections import defaultdict
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -17,12 +18,14 @@ from scipy.spatial import KDTree
 from spineus.planning import plan_injection
 from spineus.planning.paths import ANGLES, APPROACH_MM, ON_BONE
 from spineus.planning.surroundings import Surroundings
-from spineus.planning.targets import MIDLINE, find_targets
+from spineus.planning.targets import FACET, MIDLINE, find_targets
 from spineus.registration import Fit, patient_model, register, register_bones
 from spineus.registration.levels import beside
 from spineus.registration.own_bones import SCANNED_POSES
 from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
+from spineus.simulation import Back, Canal, Patient
+from spineus.simulation.canal import Sac
 from spineus.steps import finish
 
 ROOM_MM = 2.0  # a midline path exists if the true bones leave it this much
@@ -30,7 +33,7 @@ ROOM_MM = 2.0  # a midline path exists if the true bones leave it this much
 
 class Truth:
     def __init__(self, volumes, case, fit):
-        meshes = case.truth.values()
+        self.case, meshes = case, case.truth.values()
         self.tree = KDTree(np.concatenate([mesh.vertices for mesh in meshes]), balanced_tree=False)
         self.normals = np.concatenate([mesh.normals() for mesh in meshes])
         model = volumes.cached(
@@ -60,6 +63,17 @@ class Truth:
         inside = np.any([self.around.to_canal(x, line) <= 0 for x in self.around.fit.model.gaps], 0)
         return depths[inside.argmax()] if inside.any() else np.inf
 
+    def complex_mm(self, path):
+        """Likewise the simulated dura."""
+        depths = np.arange(0, path.depth_mm + 25, 0.25)
+        line = path.entry_ras + np.outer(depths / path.depth_mm, path.end_ras - path.entry_ras)
+        inside = Sac.at(self.patient, Canal(), line.T).distance_mm < 0
+        return depths[inside.argmax()] if inside.any() else np.inf
+
+    @cached_property
+    def patient(self):
+        return Patient(Back.from_meshes(self.case.truth))
+
     def has_midline_path(self, target):
         fit = self.around.fit
         _, front, up = fit.spine.axes(fit.model.gaps.index(target.level))
@@ -84,6 +98,8 @@ def tally(counts, plan, truth, is_true_level):
             )
             if target.kind == MIDLINE and truth.has_midline_path(true):
                 row["offered, where 2 mm of room exists"].append(name in plan.paths)
+                if truth.case.flexed:
+                    row["of those flexed"].append(name in plan.paths)
         if target.kind in ANGLES and (path := plan.paths.get(name)):
             room, canal_mm = truth.clearance(path, target.kind), truth.canal_mm(path)
             row["clear of bone"].append(room > 0)
@@ -91,6 +107,13 @@ def tally(counts, plan, truth, is_true_level):
             row["short of the canal"].append(path.depth_mm < canal_mm)
             if path.canal_mm and np.isfinite(canal_mm):
                 row["canal as stated"].append(abs(path.canal_mm - canal_mm) <= path.canal_within_mm)
+            if path.complex_mm:
+                error_mm = abs(path.complex_mm - truth.complex_mm(path))
+                row["posterior complex as stated"].append(error_mm <= path.complex_within_mm)
+            if target.kind == FACET and is_true_level and name in truth.targets:
+                apart = truth.around.fit.cleft(target.level, target.side) - path.end_ras
+                aside_mm = abs(apart @ truth.around.fit.axes[0])
+                row["within 2 mm beside the true cleft"].append(aside_mm <= 2)
 
 
 def check(counts, volumes, case, fit):

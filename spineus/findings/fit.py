@@ -56,6 +56,10 @@ class FitDoubt(Note):
         "A scan of L5-S1 should show the sacrum plainly, and this one does not. Check the level, "
         "or scan again a little lower."
     )
+    RIB_IN_VIEW = (
+        "The scan shows a rib beside what would be {vertebra}, so it looks like {seen} or higher, "
+        "and not like {level}. Check the level."
+    )
     OTHER_LEVEL = "The bones in the scan look more like {seen} than like {level}. Check the level."
     NOT_THEIR_BONES = (
         "The patient's bones at {level} fit the scan worse than an average spine does. "

@@ -11,11 +11,22 @@ class Reach(Note):
     GROOVE = "{mm:.0f} mm from the skin to the root of the transverse process"
     SHORT_OF_CANAL = (
         "An interlaminar path stops short of the ligamentum flavum. The epidural space lies "
-        "deeper, and its depth is not measured."
+        "deeper, and must still be found by loss of resistance."
+    )
+    COMPLEX = (
+        "The scan shows the posterior complex {mm:.0f} ± {within:.0f} mm from the skin along this "
+        "line."
     )
     CANAL = (
         "The model's bony canal begins {mm:.0f} ± {within:.0f} mm from the skin along this line."
     )
+
+
+class Hazard(Note):
+    """Of a path that the user drew."""
+
+    CANAL = "IT ENTERS THE SPINAL CANAL."
+    BONE = "IT MAY MEET BONE."
 
 
 class MeasuredFrom(Note):

@@ -9,12 +9,14 @@ from spineus.arrays import Array, unit
 from spineus.registration import Fit
 from spineus.shape import Gap
 from spineus.shape.anatomy import gap_axes
-from spineus.steps import THREADS
 
-FAR_MM = 10.0  # bone further off than this counts as being this far
+FAR_MM = 8.0  # bone further off than this counts as being this far
 UNDER_PROBE_MM, DENT_MM = 3.0, 10.0
 LEVEL_SKIN_MM = 40.0  # along the back: so much skin is taken to lie at one depth
 DEVIATIONS = 1.65  # of a surface along its normal: it stands out further one time in 20
+# What a deviation is multiplied by at two chances of a shadow, and outside the field, where the
+# model's own is ample.
+SHADOWS, IN_SHADOWS, UNIMAGED = (0.1, 0.9), (0.6, 1.2), 0.8
 SURE_ECHO = 0.5  # weaker bone points are often fascia
 UNDER_ECHO_MM = (0.0, 1.0, 2.0, 3.0)  # along the beam, as far as even a lamina is thick
 
@@ -34,7 +36,7 @@ class Surroundings:
 
     def to_bone(self, points: Array) -> tuple[Array, Array]:
         """Millimetres to the nearest bone, negative inside it, and a vertex of the spine there."""
-        distance, nearest = self._bone.query(points, distance_upper_bound=FAR_MM, workers=THREADS)
+        distance, nearest = self._bone.query(points, distance_upper_bound=FAR_MM)
         nearest = nearest.clip(max=self._bone.n - 1)
         # The height over the tangent plane is exact between samples, and never too large.
         height = np.sum((points - self._bone.data[nearest]) * self._normals[nearest], axis=-1)
@@ -42,12 +44,24 @@ class Surroundings:
 
     def to_echoes(self, points: Array) -> Array:
         """Millimetres to the nearest bone that the scans show, whether or not the model has it."""
-        distance, _ = self._echoes.query(points, distance_upper_bound=FAR_MM, workers=THREADS)
+        distance, _ = self._echoes.query(points, distance_upper_bound=FAR_MM)
         return np.asarray(np.minimum(distance, FAR_MM))
 
-    def uncertainty_at(self, vertices: Array) -> Array:
-        """How far the true surface may stand out from the fitted one."""
-        return np.asarray(DEVIATIONS * self._deviations[vertices])
+    def room(self, points: Array) -> tuple[Array, Array]:
+        """The mm to the fitted bone, and the same less how far the true bone may stand out.
+
+        Where the beam has passed, little bone can be hiding. In a shadow, much can.
+        """
+        distance, vertices = self.to_bone(points)
+        near, margins = distance < FAR_MM, distance.copy()
+        scales = [
+            np.where(each.holds(at), np.interp(each.evidence(at)[0], SHADOWS, IN_SHADOWS), np.nan)
+            for each in self.fit.observations
+            for at in [points[near]]
+        ]
+        scale = np.nan_to_num(np.fmin.reduce(scales), nan=UNIMAGED)
+        margins[near] -= DEVIATIONS * scale * self._deviations[vertices[near]]
+        return distance, margins
 
     def to_canal(self, gap: str, points: Array) -> Array:
         """At least this many mm outside the hull of two vertebrae's canals; negative inside."""

@@ -1,5 +1,7 @@
 """A needle path in words, for the report and the panel alike."""
 
+import math
+
 from spineus.findings import Finding
 from spineus.findings.paths import Reach
 from spineus.planning.paths import NeedlePath
@@ -12,6 +14,9 @@ def reach(path: NeedlePath, target: Target) -> Finding:
 
 
 def canal_depth(path: NeedlePath) -> list[Finding]:
+    """To the posterior complex where the scan shows it, and else to the model's canal."""
+    if path.complex_mm and path.complex_within_mm:
+        return [Reach.COMPLEX(mm=path.complex_mm, within=math.ceil(path.complex_within_mm))]
     if path.canal_mm is None or path.canal_within_mm is None:
         return []
     return [Reach.CANAL(mm=path.canal_mm, within=path.canal_within_mm)]

@@ -27,9 +27,9 @@ from spineus.shape import SIDES, Gap, Level, Mesh, SpineModel
 from spineus.shape.anatomy import JOINT_MM, MIDLINE_MM
 
 UNMODELLED_MM = 0.6  # standard deviation along each axis, of detail that no mode describes
-UNMODELLED_SACRUM_MM = 1.5  # the model knows few sacra
+UNMODELLED_SACRUM_MM = 2.2  # the model knows few sacra
 JOINT_OUTLINE_MM = 0.72  # likewise, from not seeing how far the two surfaces overlap
-SACRAL_OUTLINE_MM = 2.0  # likewise at L5-S1
+SACRAL_OUTLINE_MM = 1.5  # likewise at L5-S1
 # The weight of a joint's usual place beside that of the fitted surfaces. It counts for little on a
 # patient's own bones, and on the sacrum, whose usual joint rests on few people.
 USUAL_JOINT_MM2, LITTLE_MM2 = 120.0, 10.0
@@ -186,9 +186,14 @@ class Fit:
         for bone in np.unique(bones):
             rows = self.spine.jacobian(bone, vertices[bones == bone], directions[bones == bone])
             variance[bones == bone] = np.vecdot(rows @ self._covariances[bone], rows)
+        return np.asarray(np.sqrt(variance + self._unmodelled_mm2[vertices]))
+
+    @cached_property
+    def _unmodelled_mm2(self) -> Array:
+        """At each vertex."""
         is_guess = [v.level is Level.S1 and v.mode_count > 0 for v in self.model.vertebrae]
-        unmodelled = np.where(is_guess, UNMODELLED_SACRUM_MM, UNMODELLED_MM)[bones]
-        return np.asarray(np.sqrt(variance + unmodelled**2))
+        by_bone = np.where(is_guess, UNMODELLED_SACRUM_MM, UNMODELLED_MM)
+        return np.repeat(by_bone**2, np.diff(self.model.first_vertices))
 
     @cached_property
     def _covariances(self) -> Array:
@@ -202,7 +207,8 @@ class Fit:
         shares /= shares.sum()
         slope = self.spine.mean_jacobian(shares)
         covariance = (slope.mT @ self.precision.solve(slope)).sum(axis=0)
-        return Estimate(shares @ self.spine.vertices, covariance + UNMODELLED_MM**2 * np.eye(3))
+        covariance += shares @ self._unmodelled_mm2 * np.eye(3)
+        return Estimate(shares @ self.spine.vertices, covariance)
 
     def locate_region(self, level: str, region: str) -> Estimate:
         bone = self.model[level]
@@ -245,7 +251,9 @@ class Fit:
         arch[bone.regions["body"]], arch[process] = False, with_process
         softness, facing = np.full(len(arch), MEETING_MM), np.zeros(len(arch), int)
         softness[process] = UNSEEN_MEETING_MM if bone.mode_count else MEETING_MM
-        apart, facing[arch] = KDTree(lower.vertices, balanced_tree=False).query(upper.vertices[arch])
+        apart, facing[arch] = KDTree(lower.vertices, balanced_tree=False).query(
+            upper.vertices[arch]
+        )
         areas = np.linalg.norm(upper.area_vectors(), axis=1) * arch / 2
         areas[arch] *= expit((JOINT_MM - apart) / softness[arch])
         return areas, facing

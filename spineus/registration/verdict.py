@@ -17,6 +17,7 @@ from spineus.registration.fit import Fit
 from spineus.registration.landmarks import misses
 from spineus.registration.levels import level_doubt, level_note
 from spineus.registration.refine import Hypothesis, Problem
+from spineus.registration.rib_in_view import rib_doubt
 from spineus.registration.sweep import SweepObservation
 from spineus.scan.scan import ReferenceMarker
 from spineus.shape import SIDES, similarity
@@ -181,4 +182,5 @@ def _doubts(measures: Measures, fit: Fit, problem: Problem) -> list[Finding]:
         FitDoubt.UNUSUAL_POSE(): measures.pose_surprise > unusual,
         FitDoubt.LANDMARK_MISSED(mm=miss): miss > LARGEST_MISS_MM,
     }
-    return [*level_doubt(fit.namings), *(doubt for doubt, applies in doubts.items() if applies)]
+    misnamed = level_doubt(fit.namings) or rib_doubt(problem.observations, fit.spine, level)
+    return [*misnamed, *(doubt for doubt, applies in doubts.items() if applies)]

@@ -8,6 +8,7 @@ from spineus.checks import checked
 from spineus.io import write_result
 from spineus.io.meshes import write_mesh
 from spineus.planning import Plan
+from spineus.planning.drawn import DrawnPath
 from spineus.registration import Fit
 from spineus.report.fit_picture import draw_fit
 from spineus.report.injection import write_plan
@@ -16,7 +17,9 @@ from spineus.steps import Progress, Steps, portion
 
 
 @checked
-def write_fit(folder: Path, fit: Fit, plan: Plan, record: Mapping[str, Any]) -> Steps[None]:
+def write_fit(
+    folder: Path, fit: Fit, plan: Plan, record: Mapping[str, Any], drawn: DrawnPath | None = None
+) -> Steps[None]:
     """Write the meshes, the overlay, the plan, its report and result.json.
 
     Parameters
@@ -30,6 +33,8 @@ def write_fit(folder: Path, fit: Fit, plan: Plan, record: Mapping[str, Any]) -> 
     record : mapping
         What the fit was asked for: "stated_cranial", "landmarks" and "parameters". For a sweep the
         first may be the end of the back at which it began. All of it goes into result.json.
+    drawn : DrawnPath, optional
+        A path of the user's own, from `spineus.planning.drawn.measure_drawn`.
 
     Returns
     -------
@@ -60,7 +65,7 @@ def write_fit(folder: Path, fit: Fit, plan: Plan, record: Mapping[str, Any]) -> 
     stated = record["stated_cranial"]
     settings = {"sweep's start" if stated in STARTS else "head direction": stated}
     settings |= record["parameters"]
-    planned = yield from portion(write_plan(folder, fit, plan, overlay, settings), 0.7, 1)
+    planned = yield from portion(write_plan(folder, fit, plan, overlay, settings, drawn), 0.7, 1)
     predictor = fit.observations[0].predictor
     result = {
         "verdict": fit.verdict,

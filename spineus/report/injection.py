@@ -11,7 +11,8 @@ from spineus.findings import Verdict, sentences
 from spineus.findings.paths import Reach, headings
 from spineus.findings.plan import Caution, NoPath
 from spineus.io import Point, write_csv, write_lines, write_points
-from spineus.planning import LIMIT_MM, Plan, Target
+from spineus.planning import LIMIT_MM, NeedlePath, Plan, Target
+from spineus.planning.drawn import DrawnPath
 from spineus.planning.words import canal_depth, reach
 from spineus.registration import Fit
 from spineus.report import page as html
@@ -20,11 +21,18 @@ from spineus.shape import Level
 from spineus.steps import Progress, Steps, in_background
 
 COLUMNS = ("label", "r", "a", "s", "radius95_mm", "imaged", "flags", "no_path")
+COURSE = ("Skin entry", "Length", "The needle points", "Clearance, mm")
+OWN = "your own path"
 CAUTIONS = [str(caution()) for caution in Caution]
 
 
 def write_plan(
-    folder: Path, fit: Fit, plan: Plan, overlay: Image.Image, settings: Mapping[str, Any]
+    folder: Path,
+    fit: Fit,
+    plan: Plan,
+    overlay: Image.Image,
+    settings: Mapping[str, Any],
+    drawn: DrawnPath | None = None,
 ) -> Steps[dict[str, Any]]:
     """Write the plan's files, and return its part of result.json.
 
@@ -36,11 +44,16 @@ def write_plan(
     ]
     if points:
         write_points(folder / "targets.mrk.json", points)
-    if plan.paths:
-        lines: dict[str, Any] = {n: [p.entry_ras, p.end_ras] for n, p in plan.paths.items()}
+    rows, paths = [_row(plan, name) for name in plan.targets], dict(plan.paths)
+    if drawn:
+        paths[OWN] = drawn.path
+        end = dict(zip("ras", drawn.path.end_ras, strict=True))
+        rows.append({"label": OWN, **end, "flags": _own_notes(drawn), **_cells(drawn.path)})
+    if paths:
+        lines: dict[str, Any] = {n: [p.entry_ras, p.end_ras] for n, p in paths.items()}
         write_lines(folder / "paths.mrk.json", lines)
-    write_csv(folder / "targets.csv", [_row(plan, name) for name in plan.targets], COLUMNS)
-    report = yield from injection_page(fit, plan, overlay, settings)
+    write_csv(folder / "targets.csv", rows, COLUMNS)
+    report = yield from injection_page(fit, plan, overlay, settings, drawn)
     (folder / "report.html").write_text(report, encoding="utf-8")
     targets = {
         name: {
@@ -51,7 +64,16 @@ def write_plan(
         }
         for name, target in plan.targets.items()
     }
-    return {"targets": targets, "level_confirmed": plan.level_confirmed, "cautions": CAUTIONS}
+    result = {"targets": targets, "level_confirmed": plan.level_confirmed, "cautions": CAUTIONS}
+    if drawn:
+        hazards = [str(hazard) for hazard in drawn.hazards()]
+        result["own_path"] = {"path": drawn.path, "nearest": drawn.target.name, "hazards": hazards}
+    return result
+
+
+def _own_notes(drawn: DrawnPath) -> str:
+    nearest = ": ".join(filter(None, [drawn.target.name, _flags(drawn.target)]))
+    return f"{sentences(drawn.hazards())} It ends nearest to the {nearest}.".strip()
 
 
 def _flags(target: Target) -> str:
@@ -67,11 +89,16 @@ def _row(plan: Plan, name: str) -> dict[str, Any]:
     values = name, *target.ras, target.radius95_mm, target.imaged, _flags(target)
     row: dict[str, Any] = dict(zip(COLUMNS, (*values, _why_no_path(plan, name)), strict=True))
     if name in plan.paths:
-        row |= asdict(plan.paths[name]) | {"path": _reach(plan, name)}
-        row |= row.pop("entry") or {}
-        for end in ("entry", "end"):
-            row |= zip((f"{end}_{axis}" for axis in "ras"), row.pop(f"{end}_ras"), strict=True)
+        row |= _cells(plan.paths[name]) | {"path": _reach(plan, name)}
     return row
+
+
+def _cells(path: NeedlePath) -> dict[str, Any]:
+    cells = asdict(path)
+    cells |= cells.pop("entry") or {}
+    for end in ("entry", "end"):
+        cells |= zip((f"{end}_{axis}" for axis in "ras"), cells.pop(f"{end}_ras"), strict=True)
+    return cells
 
 
 def _reach(plan: Plan, name: str) -> str:
@@ -79,7 +106,7 @@ def _reach(plan: Plan, name: str) -> str:
 
 
 def injection_page(
-    fit: Fit, plan: Plan, overlay: Image.Image, settings: Mapping[str, Any]
+    fit: Fit, plan: Plan, overlay: Image.Image, settings: Mapping[str, Any], drawn: DrawnPath | None
 ) -> Steps[str]:
     imaged = [name for name, target in plan.targets.items() if target.imaged]
     numbers = {name: number for number, name in enumerate(imaged, 1)}
@@ -98,6 +125,7 @@ def injection_page(
         html.section("Before you use it", html.bullets(CAUTIONS)),
         html.section("Targets", *targets),
         html.section("Needle paths", *paths),
+        *([html.section("Your own path", *_own_path(fit, drawn))] if drawn else []),
         html.section(
             "The fit",
             html.figure(overlay, "The yellow outlines should lie on bright echoes above shadows."),
@@ -155,20 +183,15 @@ def _paths(fit: Fit, plan: Plan, numbers: dict[str, int]) -> Steps[list[html.Htm
     for done, (name, path) in enumerate(plan.paths.items()):
         yield Progress(done / len(plan.paths), "Drawing the paths")
         target = plan.targets[name]
-        directions = path.entry.directions() if path.entry else []
-        where = " ".join(f"{origin} {', '.join(map(str, mm))}." for origin, *mm in directions)
         notes = "; ".join(
             [*map(str, target.flags), *["skin extrapolated"] * path.skin_extrapolated]
         )
-        heading = ", ".join(map(str, headings(path.medial_deg, path.cephalad_deg)))
-        length = f"{_reach(plan, name)}. {sentences(canal_depth(path))}"
-        rows.append((name, where, length, heading, path.clearance_mm, notes))
+        rows.append((name, *_course(path, _reach(plan, name)), notes))
         if {*Level.in_text(target.level)} & {*fit.level.levels}:
             caption = f"{name}: {notes}" if notes else name
             figures.append(html.figure(draw_path(fit, target, path), caption))
-    columns = ("To", "Skin entry", "Length", "The needle points")
     return [
-        html.table((*columns, "Clearance, mm", "Notes"), rows),
+        html.table(("To", *COURSE, "Notes"), rows),
         html.paragraph(str(Reach.SHORT_OF_CANAL())),
         html.paragraph(
             "The angles are measured from the vertebrae's own forward direction. Clearance is the "
@@ -178,3 +201,20 @@ def _paths(fit: Fit, plan: Plan, numbers: dict[str, int]) -> Steps[list[html.Htm
         html.bullets(refusals),
         *figures,
     ]
+
+
+def _own_path(fit: Fit, drawn: DrawnPath) -> list[html.Html]:
+    path, notes = drawn.path, _own_notes(drawn)
+    return [
+        html.paragraph(f"You drew this path. SpineUS measured it, and did not choose it. {notes}"),
+        html.table(COURSE, [_course(path, f"{path.depth_mm:.0f} mm")]),
+        html.figure(draw_path(fit, drawn.target, path), f"Your own path. {notes}"),
+    ]
+
+
+def _course(path: NeedlePath, length: str) -> tuple[str, str, str, float]:
+    """The cells under COURSE."""
+    directions = path.entry.directions() if path.entry else []
+    where = " ".join(f"{origin} {', '.join(map(str, mm))}." for origin, *mm in directions)
+    heading = ", ".join(map(str, headings(path.medial_deg, path.cephalad_deg)))
+    return where, f"{length}. {sentences(canal_depth(path))}", heading, path.clearance_mm

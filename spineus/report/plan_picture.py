@@ -50,6 +50,6 @@ def draw_path(fit: Fit, target: Target, path: NeedlePath) -> Image.Image:
     axes = np.array([down, unit(across - down * (across @ down)), normal])
     ends: Array = np.array([path.entry_ras, path.end_ras])
     scan = int(np.argmax([each.holds(target.ras) for each in fit.observations]))
-    canvas, place = draw_plane(fit, scan, target.ras, axes, 440, ends)
+    canvas, place = draw_plane(fit, scan, path.end_ras, axes, 440, ends)
     canvas.line(place(ends), GREEN).cross(place(path.entry_ras), GREEN)
     return canvas.sides(*sides).image

@@ -6,11 +6,14 @@ from pathlib import Path
 from vtkmodules.vtkCommonDataModel import vtkPolyData
 
 from spineus.errors import InputError
+from spineus.mrml import markups
 from spineus.mrml.request import digest
 from spineus.mrml.segments import new_segment
 from spineus.mrml.source import Source
 from spineus.mrml.state import State
 from spineus.parameters import used_values
+from spineus.planning.drawn import measure_drawn
+from spineus.planning.surroundings import Surroundings
 from spineus.report.fit import write_fit
 from spineus.steps import Steps, portion
 from SSMRegistrationLib.scene import keys
@@ -30,7 +33,9 @@ def write_folder(source: Source, settings: State, folder: Path) -> Steps[None]:
         "landmarks": [asdict(landmark) for landmark in landmarks],
         "parameters": used_values(*request.parameters),
     }
-    yield from portion(write_fit(folder, fit, plan, record), 0.5, 1)
+    ends = markups.positions(source.state.node(FitRole.OWN_PATH))
+    drawn = measure_drawn(Surroundings(fit), plan.targets.values(), ends) if len(ends) else None
+    yield from portion(write_fit(folder, fit, plan, record, drawn), 0.5, 1)
 
 
 def make_segmentation(source: Source) -> None:

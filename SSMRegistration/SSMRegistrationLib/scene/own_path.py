@@ -1,13 +1,11 @@
 """A needle path that the user draws or drags, measured against the fit as it moves."""
 
-import numpy as np
-
 from spineus.mrml import markups
 from spineus.mrml.nodes import set_visible
 from spineus.mrml.source import Source
 from spineus.mrml.state import State
-from spineus.planning import NeedlePath, Target
-from spineus.planning.paths import ANGLES, STEP_MM, measure_path
+from spineus.planning import NeedlePath
+from spineus.planning.drawn import DrawnPath, measure_drawn
 from spineus.planning.surroundings import Surroundings
 from spineus.steps import Steps
 from SSMRegistrationLib.scene import keys
@@ -16,7 +14,6 @@ from SSMRegistrationLib.scene.keys import FitRole
 from SSMRegistrationLib.scene.vertebrae import saved_fit
 
 COLOUR = (1.0, 0.3, 0.9)
-LONGEST_MM = 300.0  # a longer line is no needle, and would be slow to measure
 
 
 def begin(source: Source, settings: State, like: NeedlePath | None) -> Steps[None]:
@@ -46,15 +43,8 @@ def is_unprepared(source: Source) -> bool:
     return source.state.node(FitRole.OWN_PATH) is not None and request != saved_fit(source).request
 
 
-def measured(source: Source) -> tuple[NeedlePath, Target] | None:
-    """With the target that is nearest to its deeper end."""
-    ends = markups.positions(source.state.node(FitRole.OWN_PATH))
-    targets = [t for t in source.state.get(keys.PLAN).targets.values() if t.kind in ANGLES]
-    if len(ends) != 2 or not targets or is_unprepared(source):
+def measured(source: Source) -> DrawnPath | None:
+    if (line := source.state.node(FitRole.OWN_PATH)) is None or is_unprepared(source):
         return None
-    if not STEP_MM < np.linalg.norm(ends[0] - ends[1]) < LONGEST_MM:
-        return None
-    around: Surroundings = source.last("surroundings")[1]
-    entry, end = ends[np.argsort(ends @ around.skin_axes[1])]
-    target = min(targets, key=lambda each: float(np.linalg.norm(each.ras - end)))
-    return measure_path(around, entry, end, target), target
+    targets = source.state.get(keys.PLAN).targets.values()
+    return measure_drawn(source.last("surroundings")[1], targets, markups.positions(line))

@@ -57,17 +57,14 @@ def _add_own_path(panel: Panel, planned: Callable[[], NeedlePath | None]) -> Non
             targets.show_needle_plane(panel.source, path)
 
     def own() -> NeedlePath | None:
-        return found[0] if (found := own_path.measured(panel.source)) else None
+        return found.path if (found := own_path.measured(panel.source)) else None
 
     def words() -> str:
         if not (found := own_path.measured(panel.source)):
             return ""
         path, target = found
         lines = [_("Your path, nearest to {target}.").format(target=_flagged(target))]
-        if path.canal_mm is not None and path.canal_mm <= path.depth_mm:
-            lines.append(_("IT ENTERS THE SPINAL CANAL."))
-        if path.clearance_mm <= 0:
-            lines.append(_("IT MAY MEET BONE."))
+        lines += [worded([hazard]) for hazard in found.hazards()]
         length = _("{mm:.0f} mm long").format(mm=path.depth_mm)
         return " ".join([*lines, *_course(path, length)])
 
