@@ -43,7 +43,7 @@ def test_a_segmentation_gives_own_bones_a_transform_each_and_the_ct_over_the_sca
     assert "OUT OF DATE" in user.reads() and user.state.node("ct overlay") is None
 
 
-def test_a_dragged_path_is_measured_at_once_and_a_view_turns_into_its_plane(show, volume):
+def test_a_dragged_path_is_measured_at_once_and_a_view_turns_into_its_plane(show, volume, tmp_path):
     user = fit(show(MODULE, volume.scan))
     names = [row[0] for row in user.rows("Target")]
     user.click_row("Target", names.index("L3-L4 right paramedian window"))
@@ -61,6 +61,13 @@ def test_a_dragged_path_is_measured_at_once_and_a_view_turns_into_its_plane(show
     user.click("Your path's plane")
     plane = to_array(views.slice_view("Yellow").GetSliceToRAS())
     assert (markups.positions(line) - plane[:3, 3]) @ plane[:3, 2] == pytest.approx(0, abs=0.01)
+    user.click("Export report...", tmp_path)
+    (folder,) = (each.parent for each in tmp_path.glob("*/result.json"))
+    drawn = json.loads((folder / "result.json").read_text())["own_path"]
+    assert drawn["path"]["depth_mm"] == pytest.approx(length, abs=0.51)
+    for name in ("report.html", "targets.csv"):
+        assert "IT ENTERS THE SPINAL CANAL" in (folder / name).read_text("utf-8")
+    assert "your own path" in (folder / "paths.mrk.json").read_text()
     user.choose("Level", "L2-L3")
     assert not is_visible(line) and "Your path," not in user.reads()
 

@@ -7,18 +7,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.linalg import null_space
 
 from spineus import NOTICE
 from spineus.arrays import resize_nearest
+from spineus.findings.fit import FitDoubt
+from spineus.findings.paths import Reach
 from spineus.findings.plan import Flag, NoPath
 from spineus.io import read_points, read_scan, write_result
 from spineus.network import shipped_predictor
 from spineus.planning import LIMIT_MM, PlanParameters, plan_injection
 from spineus.planning.paths import ON_BONE, best_path, measure_path
 from spineus.planning.surroundings import Surroundings
+from spineus.planning.words import canal_depth
 from spineus.registration import register
 from spineus.registration.bone import bone_picture, find_bone
 from spineus.registration.evaluation import landmark_error
+from spineus.registration.observation import BonePoints
+from spineus.registration.rib_in_view import rib_doubt
 from spineus.registration.volume import VolumeObservation
 from spineus.report.injection import write_plan
 from spineus.scan import find_field
@@ -150,18 +156,60 @@ def test_a_volume_that_is_blank_under_a_curved_probe_gives_no_depths(fit):
 
 
 def test_a_path_keeps_clear_of_bone_that_the_scan_shows_and_the_model_lacks(fit, plan):
-    name, seen = "L3-L4 right paramedian window", copy(fit.observations[0])
+    name, seen = "L3-L4 right paramedian window", fit.observations[0]
     plate = along(plan.paths[name])[60] + np.mgrid[-15:15:0.7, :1, -25:25:0.7].reshape(3, -1).T
     beams = np.tile([0.0, 1, 0], (len(plate), 1))
-    vars(seen)["points"] = replace(
+    points = replace(
         seen.points,
         ras=np.r_[seen.points.ras, plate],
         weights=np.r_[seen.points.weights, np.ones(len(plate))],
         beams=np.r_[seen.points.beams, beams],
         classes=np.resize(seen.points.classes, len(seen.points.ras) + len(plate)),
     )
-    covered = replace(fit, problem=replace(fit.problem, observations=(seen,)))
+    covered = showing(fit, points=points)
     assert finish(plan_injection(covered, level_confirmed=True)).no_path[name] == NoPath.BLOCKED()
+
+
+def showing(fit, **values):
+    """The same fit, as if its scan showed something else."""
+    seen = copy(fit.observations[0])
+    vars(seen).update(values)
+    return replace(fit, problem=replace(fit.problem, observations=(seen,)))
+
+
+@pytest.mark.parametrize(("beyond_mm", "is_posterior"), [(2, True), (-4, True), (13, False)])
+def test_a_complex_on_a_paths_line_gives_the_depth_unless_it_may_be_the_anterior_one(
+    fit, plan, beyond_mm, is_posterior
+):
+    target = plan.targets["L3-L4 right paramedian window"]
+    path = plan.paths[target.name]
+    forward = (path.end_ras - path.entry_ras) / path.depth_mm
+    patch = np.mgrid[-4:5, -4:5].reshape(2, -1).T @ null_space([forward]).T
+    dura = path.entry_ras + (path.canal_mm + beyond_mm) * forward + patch
+    found = best_path(Surroundings(showing(fit, posterior_complex=dura)), target, 0.5)
+    assert [each.note for each in canal_depth(found)] == [
+        Reach.COMPLEX if is_posterior else Reach.CANAL
+    ]
+    if is_posterior:
+        assert found.complex_mm == pytest.approx(path.canal_mm + beyond_mm, abs=0.01)
+        assert found.depth_mm <= found.complex_mm - found.complex_within_mm
+
+
+def test_a_facet_path_ends_in_the_cleft_between_its_two_vertebrae(fit, plan):
+    """A line to the joint's centre would meet the upper vertebra 3 mm medial to it."""
+    for side in SIDES:
+        end = plan.paths[f"L3-L4 {side} facet joint"].end_ras
+        assert max(fit.meshes[level].distances(end[None])[0] for level in ("L3", "L4")) < 2
+
+
+def test_a_rib_beside_a_lumbar_vertebra_says_that_the_level_is_higher(fit):
+    outward = np.mgrid[0:30, -5:5].reshape(2, -1).T
+    root = fit.locate_region("L3", "right transverse process").ras - 8 * fit.axes[1]
+    rib = root + outward @ [[1, 0, -0.4], [0, 0, 1]]
+    more = BonePoints(rib, np.ones(len(rib)), rib * 0, np.zeros(len(rib)), 1.0)
+    assert not rib_doubt(fit.observations, fit.spine, fit.level)
+    (doubt,) = rib_doubt(showing(fit, points=more).observations, fit.spine, fit.level)
+    assert doubt == FitDoubt.RIB_IN_VIEW(vertebra="L3", seen="T12-L1", level="L3-L4")
 
 
 def test_unless_the_level_is_confirmed_a_path_clears_the_fits_one_level_off(fit, plan):

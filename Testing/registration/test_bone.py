@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from spineus.classes import COMPLEXES
 from spineus.network import shipped_predictor
 from spineus.registration.bone import BoneParameters, bone_picture, find_bone, search_bone
 from spineus.registration.enhancement import enhance
@@ -51,6 +52,20 @@ def test_weighting_by_the_shadow_favours_bone_even_without_the_network(frame, pi
         find_bone(picture, BoneParameters(network=False, shadow_weight=weight)) for weight in (0, 2)
     )
     assert share_on_bone(frame, weighted) > share_on_bone(frame, plain)
+
+
+def test_the_posterior_complex_is_the_first_of_the_two_on_its_line(picture):
+    bone, rows = find_bone(picture), np.arange(picture.pixels.shape[1])[:, None]
+    first, second = np.zeros((2, *picture.pixels.shape))
+    first[..., :10], second[..., :20] = (np.exp(-0.5 * (rows - row) ** 2) for row in (30, 48))
+
+    def rows_found(posterior, anterior):
+        complexes = dict(zip(COMPLEXES, (posterior, anterior), strict=True))
+        named = replace(bone, predicted=replace(bone.predicted, complexes=complexes))
+        return picture.from_ras(named.posterior_complex)[:, 1]
+
+    assert rows_found(first, second) == pytest.approx([30] * 10)
+    assert rows_found(second, first) == pytest.approx([48] * 10)  # only where nothing lies above
 
 
 def test_nothing_in_the_skin_is_bone(picture):

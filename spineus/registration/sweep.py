@@ -50,6 +50,7 @@ class SweepObservation:
     points: BonePoints
     predictor: Network | None
     pixels: Array  # uint8 (frames, rows, columns)
+    posterior_complex: Array
 
     @property
     def limits(self) -> Mapping[str, float] | None:
@@ -275,10 +276,10 @@ def observe_sweep(
             steps, 0.95 * done / len(batches), 0.95 * (done + 1) / len(batches)
         )
         parts.append(_digest(bone))
-    poses, shadows, strengths, pixels, *points = map(np.concatenate, zip(*parts, strict=True))
+    poses, shadows, strengths, pixels, dura, *points = map(np.concatenate, zip(*parts, strict=True))
     maps = np.array([shadows, strengths])
     seen = SweepObservation(
-        picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels
+        picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels, dura
     )
     return (yield from in_background(seen.prepared, Progress(0.95, "Placing the frames")))
 
@@ -307,7 +308,7 @@ def _check_size(scan: Scan, frames: Array, axes: Axes) -> None:
 
 
 def _digest(bone: Bone) -> tuple[Array, ...]:
-    """Some frames' poses, two maps and pixels, and then the fields of their `BonePoints`."""
+    """Some frames' poses, two maps, pixels and complex, then the fields of their `BonePoints`."""
     picture = bone.picture
     if bone.shadow is None:
         raise InputError("A sweep is fitted with the network's help. Turn the network on.")
@@ -321,7 +322,7 @@ def _digest(bone: Bone) -> tuple[Array, ...]:
     directions = (poses[planes, :3, :2] @ in_plane[..., None])[..., 0]
     shown = bone.shadow, bone.strength * picture.mask, picture.pixels.clip(0, 1)
     maps = ((each * 255).astype(np.uint8) for each in shown)
-    return poses, *maps, bone.points, bone.weights, directions, bone.classes
+    return poses, *maps, bone.posterior_complex, bone.points, bone.weights, directions, bone.classes
 
 
 def _beams_of(picture: Picture) -> Array:

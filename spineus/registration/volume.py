@@ -34,7 +34,7 @@ class VolumeObservation:
         area_mm2 = float(self.picture.pixel_mm[::2].prod())
         return BonePoints(bone.points, bone.weights, directions, bone.classes, area_mm2)
 
-    @property
+    @cached_property
     def posterior_complex(self) -> Array:
         return self.bone.posterior_complex
 
