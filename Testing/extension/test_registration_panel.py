@@ -187,7 +187,7 @@ def test_the_bone_preview_follows_the_sliders_and_the_frames(show, request, kind
         predictor=shipped_predictor(),
     )
     expected = find_bone(picture, BoneParameters(bone_threshold=0.6))
-    enhanced, box = user.state.node("enhanced"), [range(side) for side in picture.pixels.shape]
+    enhanced, box = user.state.node("enhanced"), [*map(range, expected.surface.shape)]
     assert views.is_overlaid(enhanced) and is_visible(user.state.node("bone"))
     surface = segments.read_labels(
         user.state.node("bone"), ["Bone_surface"], ijk_to_ras(enhanced), box
