@@ -17,6 +17,8 @@ ONE_THREAD_PRODUCT = 480_000
 def transform_points(matrix: Array, points: ArrayLike) -> Array:
     """Apply 4 x 4 matrices to points shaped (..., 3); the leading axes broadcast."""
     points = np.asarray(points, float)
+    if matrix.ndim == 2:  # one product is several times as quick as one for each point
+        return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
     return np.asarray((matrix[..., :3, :3] @ points[..., None])[..., 0] + matrix[..., :3, 3])
 
 

@@ -1,6 +1,5 @@
 """A learned map of bone surfaces, which tells them from fascia by the shadows around them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 from spineus.arrays import Array, batches, box_around
 from spineus.classes import BONES, COMPLEXES, Anatomy
 from spineus.errors import InputError
-from spineus.features.crosswise import AXES, STRIDE, from_crossings, on_sparse_grid, planes_read
+from spineus.features.crosswise import AXES, from_crossings, on_sparse_grid, planes_read
 from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
 from spineus.network import Network, Output, chances_of
 from spineus.scan import Picture
@@ -95,17 +94,17 @@ def _read(
         logits, inside = predictor.maps(channels, [*NEEDED, *further]), fields[some, *box]
         chances = chances_of({name: logits[name] for name in NEEDED}, inside)
         needed[:, some, *box] = [chances[name] for name in NEEDED]
-        chances = chances_of({name: logits[name][..., kept] for name in further}, inside[..., kept])
-        first = box[1].start // (kept.step or 1)
+        in_box = np.arange(fields.shape[2])[kept] - box[1].start
+        held = np.flatnonzero((in_box >= 0) & (in_box < inside.shape[2]))
+        own = in_box[held] if columns else kept
+        chances = chances_of({name: logits[name][..., own] for name in further}, inside[..., own])
         for out, name in zip(rest, further, strict=True):
-            out[some, box[0], first : first + chances[name].shape[-1]] = chances[name]
+            out[some, box[0], held if columns else kept] = chances[name]
 
     yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), LOOKING)
     return needed, rest
 
 
 def _pooling_box(field: Array, stride: int) -> tuple[slice, ...]:
-    """It starts on a multiple of the stride, so that pixels are pooled as in the whole plane,
-    and so that the same columns are kept."""
-    stride = math.lcm(stride, STRIDE)
+    """It starts on a multiple of the stride, so that pixels are pooled as in the whole plane."""
     return tuple(slice(side.start // stride * stride, side.stop) for side in box_around(field))

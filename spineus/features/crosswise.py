@@ -11,7 +11,7 @@ from spineus.scan import Picture
 from spineus.scan.fan import pixel_centres
 
 AXES = 0, 2  # across which such planes lie
-STRIDE = 4
+STRIDE = 6
 
 
 def planes_read(picture: Picture, axis: int) -> slice:

@@ -1,7 +1,7 @@
 """The bone surface that a scan shows, as the weighted points that the model is fitted to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -76,6 +76,7 @@ class Bone:
     surface: Array  # bool
     predicted: BoneMaps | None = None  # None where no predictor was asked
     parameters: BoneParameters | None = None  # None under the paper's method
+    shading: Array | None = None  # how far each echo casts a shadow, kept for the sliders
 
     @property
     def predictor(self) -> Network | None:
@@ -169,43 +170,35 @@ def search_bone(
     chosen = parameters or BoneParameters()
     earlier = earlier if earlier and earlier.detailed is picture else None
     earlier = earlier if earlier and earlier.predictor in (None, predictor) else None
-    before = earlier.parameters if earlier else None
-    tracing = Progress(0.95, "Tracing the bone surface")
     grid = picture.sparse if picture.planes is None else picture
-    if earlier and before and replace(before, bone_threshold=chosen.bone_threshold) == chosen:
-        enhanced, strength, predicted = earlier.enhanced, earlier.strength, earlier.predicted
-    else:
-        enhanced, strength, predicted = yield from portion(
-            _maps(picture, grid, predictor, chosen, earlier), 0, 0.95
-        )
-    surface = yield from in_background(lambda: thin(grid, strength, chosen.bone_threshold), tracing)
-    return Bone(picture, grid, enhanced, strength, surface, predicted, chosen)
 
+    def unchanged(*names: str) -> Bone | None:
+        before = earlier.parameters if earlier else None
+        is_same = before and all(getattr(before, x) == getattr(chosen, x) for x in names)
+        return earlier if is_same else None
 
-def _maps(
-    picture: Picture,
-    grid: Picture,
-    predictor: Network,
-    chosen: BoneParameters,
-    earlier: Bone | None,
-) -> Steps[tuple[Array, Array, BoneMaps | None]]:
-    """The `enhanced`, `strength` and `predicted` of `Bone`."""
     # These are long single calls, so they run beside the filter, whose short ones use one core.
-    shading = Progress(0.2, "Looking for shadows")
-    shadows = in_background(lambda: shadowing(grid, chosen.shadow_weight), shading)
+    looking, shaded = Progress(0.2, "Looking for shadows"), unchanged("shadow_weight")
+    shading = shaded.shading if shaded else None
+    shadows = in_background(
+        lambda: shadowing(grid, chosen.shadow_weight) if shading is None else shading, looking
+    )
     predicted = earlier.predicted if earlier and chosen.network else None
     is_unread = chosen.network and predicted is None
-    inputs = in_background(lambda: input_maps(picture), shading) if is_unread else None
-    if earlier and earlier.parameters and earlier.parameters.bone_filter == chosen.bone_filter:
-        enhanced = earlier.enhanced
+    inputs = in_background(lambda: input_maps(picture), looking) if is_unread else None
+    if filtered := unchanged("bone_filter"):
+        enhanced = filtered.enhanced
     else:
         filtering = bright_ridges(picture, chosen.bone_filter, sparse=grid is not picture)
         enhanced = yield from portion(filtering, 0, 0.2)
-    strength = yield from shadows
+    casting = yield from shadows
     if inputs:
-        reading = map_bone(picture, (yield from inputs), predictor)
-        predicted = yield from portion(reading, 0.2, 0.95)
-    strength *= enhanced
-    chance = predicted.surface if predicted else None
-    yield from portion(weigh(grid, strength, chance, chosen.skin_mm), 0.95, 1)
-    return enhanced, strength, predicted
+        predicted = yield from portion(map_bone(picture, (yield from inputs), predictor), 0.2, 0.9)
+    if weighed := unchanged("bone_filter", "shadow_weight", "network", "skin_mm"):
+        strength = weighed.strength
+    else:
+        strength, chance = casting * enhanced, predicted.surface if predicted else None
+        yield from portion(weigh(grid, strength, chance, chosen.skin_mm), 0.9, 0.95)
+    tracing = Progress(0.95, "Tracing the bone surface")
+    surface = yield from in_background(lambda: thin(grid, strength, chosen.bone_threshold), tracing)
+    return Bone(picture, grid, enhanced, strength, surface, predicted, chosen, casting)

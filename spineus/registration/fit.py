@@ -229,6 +229,11 @@ class Fit:
         centre = self.locate({x: own + weight * usual[row] for x, own, usual in parts})
         return centre.widened(SACRAL_OUTLINE_MM if is_sacral else JOINT_OUTLINE_MM)
 
+    @cached_property
+    def joints(self) -> list[Estimate]:
+        """The stated level's facet joints, left and right."""
+        return [self.facet_joint(self.level, side) for side in SIDES]
+
     def cleft(self, gap: str, side: str) -> Array:
         """Where a facet joint opens toward the back, at about half its height.
 

@@ -20,7 +20,7 @@ from spineus.scan.ink import without_ink_in_every_slice
 from spineus.scan.picture import refilled
 from spineus.steps import Progress, Steps, in_background, portion, reported
 
-REACHES_MM = (2.5, 1.5, 1.0)  # within which bone draws the model, at each step
+REACHES_MM = (2.5, 1.2, 1.0)  # within which bone draws the model, at each step
 JUMP_MM = 5.0  # of a facet joint, from where it lay at the last full checks
 
 

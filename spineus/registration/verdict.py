@@ -100,10 +100,10 @@ def with_tracking_judged(fit: Fit) -> Fit:
 
 
 def _measured(fit: Fit, rivals: Rivals) -> Measures:
-    alone, joints = _own_measures(fit), [fit.facet_joint(fit.level, side) for side in SIDES]
+    alone = _own_measures(fit)
 
     def is_here(hypothesis: Hypothesis) -> bool:
-        apart = np.linalg.norm(hypothesis.spine.facets() - [each.ras for each in joints], axis=2)
+        apart = np.linalg.norm(hypothesis.spine.facets() - [x.ras for x in fit.joints], axis=2)
         return bool(apart.mean(axis=1).min() < ELSEWHERE_MM)
 
     # Hypotheses are compared with each other, since a freer model fits anything better.
@@ -124,15 +124,14 @@ def _own_measures(fit: Fit) -> dict[str, float]:
     problem, spine = fit.problem, fit.spine
     agreements = problem.agreements(spine)
     offset, spacing = problem.off_centre(spine)
-    joints = [fit.facet_joint(fit.level, side) for side in SIDES]
     return {
         "echo_agreement": agreements[:, 0].mean(),
         "shadow_agreement": agreements[:, 1].mean(),
         "least_echo_agreement": agreements[:, 0].min(),
         "off_centre_mm": offset,
         "gap_spacing_mm": spacing,
-        "joints_imaged": sum(fit.imaged(joint.ras) for joint in joints),
-        "joint_radius95_mm": max(joint.radius95_mm for joint in joints),
+        "joints_imaged": sum(fit.imaged(joint.ras) for joint in fit.joints),
+        "joint_radius95_mm": max(joint.radius95_mm for joint in fit.joints),
         "landmark_miss_mm": max((x.distance_mm(spine) for x in problem.landmarks), default=0),
         "size": similarity.scale_of(spine.poses).mean(),
         "pose_surprise": np.sum(fit.model.pose_weights(spine.poses) ** 2),

@@ -78,7 +78,10 @@ class VolumeObservation:
         return self._visibility(spine).vertices
 
     def evidence(self, ras: Array) -> Array:
-        return self.sample((self.shadow, self.bone.strength), ras)
+        """Of the nearest pixels: a fit pools so many that it gains nothing by interpolating."""
+        cell = np.moveaxis(np.rint(self.picture.from_ras(ras)).astype(int), -1, 0)
+        flat = np.ravel_multi_index(tuple(cell), self.shadow.shape, mode="clip")
+        return np.array([self.shadow.take(flat), self.bone.strength.take(flat)])
 
     def blurred_evidence(self, ras: Array) -> Array:
         return self.sample(self.blurred, ras)
