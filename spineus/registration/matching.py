@@ -18,13 +18,13 @@ from spineus.registration.solver import Residuals, residuals
 
 ECHO_SD_MM = 1.7  # of one vertex's match; wide, since its neighbours share its error
 # Blur draws the echo of convex bone inward, and so do the flat triangles of a mesh.
-OUTWARD_MM = 0.22
+OUTWARD_MM = 0.3
 POINTS_PER_BONE = 300
-VERTEX_MM2 = 4.0  # the surface that a vertex stands for
+MATCH_MM2 = 2.0  # so much seen bone counts as one match
 BETWEEN_VERTICES_MM = 1.5  # a point on the surface may lie this far from the nearest vertex
 OUTLIER_ODDS = 0.15  # against a bone point that lies on the surface
 NARROWEST_SEARCH_MM = 1.3  # along a normal: about an echo's thickness
-HALF_BELIEVED = 0.3  # a normal that meets this much evidence counts as half an inlier
+HALF_BELIEVED = 0.55  # a normal that meets this much evidence counts as half an inlier
 
 
 class Matches(NamedTuple):
@@ -68,7 +68,7 @@ def _to_points(seen: Observation, spine: Placement, visible: Array, reach_mm: fl
     gap = np.vecdot(apart, spine.normals.take(ids, axis=0)) + OUTWARD_MM
     off = np.maximum(np.abs(gap), distance[hit] - BETWEEN_VERTICES_MM)
     near = np.exp(-0.5 * (off / reach_mm) ** 2) * strength[hit]
-    area = stride * seen.points.area_mm2 / VERTEX_MM2
+    area = stride * seen.points.area_mm2 / MATCH_MM2
     return Matches(ids, gap, near / (near + OUTLIER_ODDS) * strength[hit] * area)
 
 
