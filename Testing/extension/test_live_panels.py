@@ -9,6 +9,7 @@ from harness.scanner import Scanner
 from spoiling import zoomed
 
 from spineus.live import stream
+from spineus.mrml import markups
 from spineus.mrml.nodes import is_visible, remove_node, to_world
 from spineus.mrml.segments import read_labels
 from spineus.mrml.source import Source
@@ -289,28 +290,32 @@ def test_the_other_panel_takes_over_and_a_frame_shows_only_its_bone(live, app, f
     assert is_visible(user.state.node("bone")) and not user.panel.is_live
 
 
-def test_a_live_volume_is_shown_with_its_own_fit_and_a_jump_is_not_good_until_checked(live, volume):
+def test_a_live_volume_is_shown_with_its_own_fit_and_a_jump_has_no_path_until_checked(live, volume):
     user, scanner = live(REGISTRATION, volume.scan)
     user.choose("Level", "L3-L4")
     user.choose("Head towards", "S")
-    assert "GOOD FIT" in user.reads()
+    assert "GOOD FIT" in user.reads() and not user.rows("Target")
 
     def places():
         model = slicer.util.arrayFromModelPoints(user.state.node("L3")).mean(axis=0)
         return model[0], user.panel.source.shown_to_ras()[0, 3]
 
-    model, origin = places()
+    fitted = places()
+    user.click("Freeze (F)")
+    assert "GOOD FIT" in user.reads() and places() == pytest.approx(fitted)
+    user.click_row("Target", [row[2][-2:] for row in user.rows("Target")].index("mm"))
+    user.click("Back to live")
+    (model, origin), end = places(), markups.positions(user.state.node("live path"))[1]
+
     scanner.matrix = volume.scan.ijk_to_ras + np.outer([7, 0, 0, 0], [0, 0, 0, 1])
     scanner.send_pixels(volume.scan.pixels)
     while "NOT CHECKED" not in user.reads():
         assert places() == (model, origin) and user.is_waiting
         user.tick()
     assert "GOOD" not in user.reads() and places()[1] == pytest.approx(origin + 7)
+    assert user.state.node("live path") is None
     user.wait()
     assert "GOOD FIT" in user.reads() and places()[0] == pytest.approx(model + 7, abs=1)
-    assert not user.rows("Target") and "OUT OF DATE" not in user.reads()
-
-    model = places()[0]
-    user.click("Freeze (F)")
-    assert "GOOD FIT" in user.reads() and places()[0] == model
-    assert any(row[2].endswith("mm") for row in user.rows("Target"))
+    moved = markups.positions(user.state.node("live path"))[1] - end
+    assert moved == pytest.approx((7, 0, 0), abs=3)
+    assert "Clear of bone" in user.reads() and "OUT OF DATE" not in user.reads()

@@ -36,8 +36,9 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 
 
 @cache
-def context_of(source):
+def context_of(file):
     """The name under which Slicer keeps the translations of a file's texts."""
+    source = Path(file)
     in_package = source.with_name("__init__.py").exists()
     return f"{source.parent.name}.{source.stem}" if in_package else source.stem
 
@@ -85,7 +86,7 @@ class Desktop:
         slicer.util.getModuleWidget = module_widget
 
     def _tr(self, text, /):
-        return self.translate(context_of(Path(sys._getframe(1).f_code.co_filename)), text)
+        return self.translate(context_of(sys._getframe(1).f_code.co_filename), text)
 
     def _confirm(self, text):
         logging.info(text)  # as Slicer does with every question

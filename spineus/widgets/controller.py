@@ -4,10 +4,10 @@ The scene holds all state. Every action ends in `refresh`, where each control re
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import slicer
 
@@ -26,6 +26,7 @@ from spineus.widgets.words import tr as _
 from spineus.widgets.words import translated
 
 Callback = Callable[[], object]
+T = TypeVar("T")
 
 
 class Controller(ABC):
@@ -47,18 +48,24 @@ class Controller(ABC):
         self.on_leave: list[Callback] = []
         self.on_close: list[Callback] = []
         self._source: Source | None = None
-        self._answers: dict[Callback, bool] | None = None  # during a refresh
+        self._answers: dict[Hashable, object] | None = None  # during a refresh
 
     @property
     def state(self) -> State:
-        return State.of_settings()
+        return self.once(State.of_settings)
 
     @property
     def scan(self) -> Node | None:
+        return self.once(self._linked_scan)
+
+    def _linked_scan(self) -> Node | None:
         return self.state.node(f"{self.module} scan")
 
     @property
     def source(self) -> Source:
+        return self.once(self._current_source)
+
+    def _current_source(self) -> Source:
         node, known = self.scan, self._source
         if node is None:
             raise InputError("Choose a scan first.")
@@ -180,11 +187,15 @@ class Controller(ABC):
             self._answers = None
 
     def holds(self, condition: Callback) -> bool:
-        """Many controls share a condition, so each refresh asks it only once."""
-        answers = {} if self._answers is None else self._answers
-        if condition not in answers:
-            answers[condition] = bool(condition())
-        return answers[condition]
+        return bool(self.once(condition))
+
+    def once(self, ask: Callable[..., T], *arguments: Hashable) -> T:
+        """Many controls share a question, so each refresh asks it only once."""
+        if self._answers is None:
+            return ask(*arguments)
+        if (key := (ask, *arguments)) not in self._answers:
+            self._answers[key] = ask(*arguments)
+        return cast(T, self._answers[key])
 
     def check_scan(self) -> None:
         before, self.problem = self.problem, ""

@@ -145,9 +145,9 @@ def is_current(source: Source, settings: State) -> bool:
         return False
 
 
-def withhold_if_out_of_date(source: Source, settings: State) -> None:
+def withhold_unless(source: Source, is_current: bool) -> None:
     """An earlier fit's needle paths, sides and levels must not be read off the views."""
-    if is_current(source, settings):
+    if is_current:
         source.state.unhide(OUT_OF_DATE)
     else:
         roles = [*vertebrae.NAMES, *targets.roles(source)]

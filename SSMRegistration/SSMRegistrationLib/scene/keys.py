@@ -48,6 +48,8 @@ LEVEL_CONFIRMED = Key[str | None]("level confirmed", None)  # a digest of the sc
 FIT = Key[SavedFit | None]("saved fit", None)
 PLAN = Key[Plan]("plan", Plan({}, {}, {}))
 CHOSEN_TARGET = Key[int | None]("target", None)
+FOLLOWED_TARGET = Key[str | None]("followed target", None)  # by name, through live volumes
+SLID_FROM = Key[str | None]("slid from", None)  # the level that a live probe was seen to leave
 COLOURING = Key[str | None]("colouring", None)
 ERRORS = Key[LandmarkErrors | None]("landmark errors", None)
 
@@ -70,4 +72,5 @@ class FitRole(StrEnum):
     CT = "ct"
     CT_OVERLAY = "ct overlay"
     OWN_PATH = "own path"
+    LIVE_PATH = "live path"
     EXPLORER = "explorer"  # linked from the settings

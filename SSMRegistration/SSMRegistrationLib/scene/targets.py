@@ -36,6 +36,16 @@ def put_plan(source: Source, plan: Plan) -> None:
         set_visible(line, False)
 
 
+def put_live_path(source: Source, path: NeedlePath | None) -> None:
+    if path is None:
+        source.state.remove(FitRole.LIVE_PATH)
+        return
+    line = source.state.ensure(FitRole.LIVE_PATH, "MarkupsLine", "Live path")
+    markups.put_points(line, [path.entry_ras, path.end_ras], ["entry", ""])
+    markups.style(line, NEEDLE, size=1.5)
+    line.GetDisplayNode().SetSliceProjection(True)  # it moves in and out of the views' planes
+
+
 def listed(source: Source) -> list[Target]:
     """The stated level's targets first, and those that were not imaged last."""
     level, targets = saved_fit(source).level, source.state.get(keys.PLAN).targets
@@ -50,6 +60,7 @@ def go_to(source: Source, index: int) -> None:
     """Bring a target into every view, and show its path alone."""
     source.state.set(keys.CHOSEN_TARGET, index)
     chosen, paths = listed(source)[index], source.state.get(keys.PLAN).paths
+    source.state.set(keys.FOLLOWED_TARGET, chosen.name)
     for name in paths:
         set_visible(source.state.node(_role(name)), name == chosen.name)
     target, path = chosen.ras, paths.get(chosen.name)

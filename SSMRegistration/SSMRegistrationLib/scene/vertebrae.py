@@ -1,6 +1,6 @@
 """The fitted vertebrae as models, their start, and the ways to colour them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from spineus.arrays import Array
 from spineus.errors import InputError
@@ -41,7 +41,7 @@ def saved_fit(source: Source) -> keys.SavedFit:
 
 def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
     """`earlier` are the levels of the last fit, whose model may have had others."""
-    put_vertebrae(source, fit, earlier)
+    put_vertebrae(source, fit, earlier, SCALES)
     is_new = source.state.node(FitRole.START) is None
     start = source.state.ensure(FitRole.START, "Model", "Start of the fit")
     models.put_mesh(start, models.joined(fit.start.values()))
@@ -50,13 +50,18 @@ def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
         set_visible(start, False)
 
 
-def put_vertebrae(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
+def put_vertebrae(
+    source: Source, fit: Fit, earlier: Iterable[str], colourings: Collection[str | None]
+) -> None:
+    """With the values for these `colourings`, which take a while to work out."""
     state = source.state
     for level in {*earlier} - {*fit.meshes}:
         withdraw(state, level)
     for level, mesh in fit.meshes.items():
         with output(state, level, "Model", level) as model:
-            values = {SEEN: fit.seen[level], UNCERTAINTY: fit.uncertainty_mm[level]}
+            values = {SEEN: fit.seen[level]} if SEEN in colourings else {}
+            if UNCERTAINTY in colourings:
+                values[UNCERTAINTY] = fit.uncertainty_mm[level]
             models.put_mesh(model, mesh, values)
         # Solid, coloured bones would look like an answer.
         failed = fit.verdict is Verdict.FAILED

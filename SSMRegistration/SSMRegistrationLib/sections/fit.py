@@ -25,7 +25,7 @@ from SSMRegistrationLib.scene.fitting import (
     fit_spine,
     is_current,
     load_model,
-    withhold_if_out_of_date,
+    withhold_unless,
 )
 from SSMRegistrationLib.scene.keys import FitRole
 from SSMRegistrationLib.scene.requests import confirm_level, is_level_confirmed
@@ -50,7 +50,7 @@ def add_fit(panel: Panel) -> None:
 
     def withhold() -> None:
         if panel.entered and has_fit(panel):
-            withhold_if_out_of_date(panel.source, panel.state)
+            withhold_unless(panel.source, has_current_fit(panel))
 
     def compound() -> Steps[None]:
         scan, field = (yield from panel.source.read()), panel.field
@@ -106,7 +106,7 @@ def has_fit(panel: Panel) -> bool:
 
 
 def has_current_fit(panel: Panel) -> bool:
-    return has_fit(panel) and is_current(panel.source, panel.state)
+    return has_fit(panel) and panel.once(is_current, panel.source, panel.state)
 
 
 def _is_sweep(panel: Panel) -> bool:

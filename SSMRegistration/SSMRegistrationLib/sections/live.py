@@ -1,10 +1,13 @@
 """Live volumes, each fitted from the last. A live frame shows its bone surface."""
 
 from spineus.findings import Verdict
+from spineus.findings.fit import FitDoubt
+from spineus.findings.plan import Caution
 from spineus.live import Tracking
 from spineus.mrml.nodes import set_visible
 from spineus.mrml.source import Source
 from spineus.mrml.steps import previewed
+from spineus.planning import Plan, PlanParameters, plan_injection
 from spineus.registration import Fit, follow
 from spineus.scan import Scan
 from spineus.steps import Steps, finish
@@ -13,24 +16,38 @@ from spineus.widgets.live_section import add_live
 from spineus.widgets.panel import Panel
 from spineus.widgets.reader import Reader, Show
 from spineus.widgets.words import tr as _
-from SSMRegistrationLib.scene import bone, fitting, keys, vertebrae
+from spineus.widgets.words import worded
+from SSMRegistrationLib.scene import bone, fitting, keys, targets, vertebrae
 from SSMRegistrationLib.scene.keys import FitRole
 from SSMRegistrationLib.scene.requests import FitRequest, LiveRequest
 from SSMRegistrationLib.sections.fit import verdict_words
+from SSMRegistrationLib.sections.targets import target_words
 
-CARRIED = keys.LEVEL, keys.CRANIAL, keys.COLOURING, FitRole.OWN_BONES, FitRole.CT
+STATED = keys.LEVEL, keys.CRANIAL, keys.COLOURING, keys.FOLLOWED_TARGET
+CARRIED = *STATED, FitRole.OWN_BONES, FitRole.CT
 
 
 def add_live_volumes(panel: Panel) -> None:
     def fit_afresh() -> None:
         if session := panel.live.session:
+            panel.source.state.clear(keys.SLID_FROM)
             session.reader.forget()
             session.read_again()
+
+    def drop_path() -> None:
+        panel.source.state.clear(keys.FOLLOWED_TARGET)
+        panel.live.read_again()
 
     def add_own(form: Form) -> None:
         tip = _("Search for the stated level again, as after the probe has moved to another gap.")
         form.only_when(lambda: panel.live.session and panel.field.is_volume).buttons(
-            Button(_("Fit afresh"), fit_afresh, tip)
+            Button(_("Fit afresh"), fit_afresh, tip),
+            Button(
+                _("Drop the path"),
+                drop_path,
+                _("Stop planning the path to the target that you chose, which is quicker."),
+                lambda: panel.source.state.has(keys.FOLLOWED_TARGET),
+            ),
         )
 
     panel.live.reader_of, panel.live.carried = VolumeReader, CARRIED
@@ -42,6 +59,7 @@ class VolumeReader(Reader):
         super().__init__(source)
         self._last: tuple[str, Fit] | None = None  # checked, with its request's digest
         self._shown: Fit | None = None
+        self._plan: Plan | None = None  # of the shown fit
         self._is_aimed = False
 
     def frame(self, scan: Scan, has_contact: bool, tracking: Tracking) -> None:
@@ -52,12 +70,13 @@ class VolumeReader(Reader):
             set_visible(self.source.state.node(FitRole.BONE), True)
 
     def volume(self, scan: Scan, show: Show) -> Steps[None]:
-        def draw(fit: Fit) -> None:
+        def draw(fit: Fit, plan: Plan | None = None) -> None:
             if fit is not self._shown:
                 show(fit.bones[0].picture.field)
-                self._draw(fit)
+                self._draw(fit, plan)
 
-        request = LiveRequest.of(self.source, self.settings)
+        request, state = LiveRequest.of(self.source, self.settings), self.source.state
+        slid = FitDoubt.LEFT_THE_LEVEL(level=str(request.level))
         if last := self._followed(request):
             fit = yield from previewed(follow(last, scan), draw)
         else:
@@ -66,21 +85,30 @@ class VolumeReader(Reader):
             if request.level is None or request.cranial is None:
                 return
             fit = yield from fitting.fit_afresh(self.source, self.settings)
+            if state.get(keys.SLID_FROM) == request.level:  # a Freeze has not brought it back
+                fit = fit.doubted(slid)
+        state.set(keys.SLID_FROM, request.level if slid in fit.findings else None)
+        plan = None
+        if fit.verdict is Verdict.GOOD and state.has(keys.FOLLOWED_TARGET):
+            plan = yield from plan_injection(fit, self.settings.parameters(PlanParameters))
         self._last = request.digest, fit
-        draw(fit)
+        draw(fit, plan)
 
-    def _draw(self, fit: Fit) -> None:
-        earlier, self._shown = self._shown, fit
-        vertebrae.put_vertebrae(self.source, fit, earlier.meshes if earlier else ())
+    def _draw(self, fit: Fit, plan: Plan | None) -> None:
+        earlier, self._shown, self._plan = self._shown, fit, plan
+        name = self.source.state.get(keys.FOLLOWED_TARGET)
+        targets.put_live_path(self.source, plan.paths.get(name) if plan and name else None)
+        colouring = self.source.state.get(keys.COLOURING)
+        vertebrae.put_vertebrae(self.source, fit, earlier.meshes if earlier else (), [colouring])
         if not self._is_aimed and fit.verdict is not Verdict.FAILED:
             self._is_aimed = True
             vertebrae.look_at(self.source, fit.centre, fit.axes)
 
     def forget(self) -> None:
         roles = [*(self._shown.meshes if self._shown else ()), *vertebrae.NAMES]
-        for role in (*roles, FitRole.BONE, FitRole.ENHANCED):
+        for role in (*roles, FitRole.BONE, FitRole.ENHANCED, FitRole.LIVE_PATH):
             self.source.state.remove(role)
-        self._last, self._shown, self._is_aimed = None, None, False
+        self._last, self._shown, self._plan, self._is_aimed = None, None, None, False
 
     def keep(self, frozen: Source) -> Steps[None] | None:
         """A fit that still awaits its checks gets them now."""
@@ -120,4 +148,7 @@ class VolumeReader(Reader):
             return verdict, fit.verdict
         if fit is not self._shown:
             return _("NOT CHECKED YET. The fit has jumped."), Verdict.DOUBTFUL
-        return "\n".join([verdict, _("Freeze for targets and needle paths.")]), fit.verdict
+        plan, more = self._plan, [_("Freeze for the targets. The one that you choose is followed.")]
+        if plan and (target := plan.targets.get(state.get(keys.FOLLOWED_TARGET) or "")):
+            more = [target_words(plan, target), worded([Caution.ONLY_BONE(), Caution.CORD()])]
+        return "\n".join([verdict, *more]), fit.verdict

@@ -41,7 +41,7 @@ def add_targets(panel: Panel) -> None:
         lambda: panel.source.state.get(keys.CHOSEN_TARGET),
     )
     form.note(
-        lambda: _detail(plan(), target) if (target := chosen()) else "",
+        lambda: target_words(plan(), target) if (target := chosen()) else "",
         lambda: SHADES[Verdict.DOUBTFUL] if (target := chosen()) and target.flags else "",
     )
     _add_own_path(panel, path)
@@ -126,7 +126,7 @@ def _flagged(target: Target) -> str:
     return f"{_name(target)}: {worded(target.flags, ', ')}" if target.flags else _name(target)
 
 
-def _detail(plan: Plan, target: Target) -> str:
+def target_words(plan: Plan, target: Target) -> str:
     lines = [f"{_flagged(target)}."]
     if path := plan.paths.get(target.name):
         lines += _course(path, worded([reach(path, target)]))
