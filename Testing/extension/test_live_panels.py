@@ -151,7 +151,8 @@ def test_no_depth_is_given_after_a_zoom_until_a_frozen_frame_is_calibrated(live,
 
 def test_a_pose_that_follows_its_pixels_is_waited_for(live, sweep, monkeypatch):
     user, scanner = live(SEGMENTATION, sweep.scan)
-    monkeypatch.setattr(stream, "LONGEST_WAIT_S", 60)
+    for name in ("LONGEST_WAIT_S", "OWN_POSE_S"):
+        monkeypatch.setattr(stream, name, 60)
     scanner.send_pixels(sweep.scan.pixels[6])
     user.tick()
     assert np.array_equal(shown_pixels(user)[0], sweep.scan.pixels[5])
@@ -187,7 +188,7 @@ def test_lost_tracking_and_the_stretch_it_cost_show_at_once(live, sweep, embedde
 def test_a_replay_is_recorded_and_measured_and_gives_the_same_when_opened_later(
     show, app, sweep, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("spineus.widgets.live.REPLAY_MS", 10**6)
+    monkeypatch.setattr("spineus.widgets.player.REPLAY_MS", 10**6)
     part = sweep.scan.frames(slice(0, 56))
     user = show(SEGMENTATION, part)
     user.click("Fit the vertebrae")  # off, for speed
@@ -258,6 +259,20 @@ def test_an_untracked_recording_is_a_calibrated_clip_and_says_so(live, frame):
     user.click("Stop (S)")
     assert "Untracked clip of 3 frames" in user.reads() and not user.panel.message
     assert recorded(user).pixel_width == pytest.approx(0.15)
+
+
+def test_a_result_leaves_the_views_once_its_node_streams_while_another_module_is_open(
+    app, frame, monkeypatch
+):
+    monkeypatch.setattr(stream, "LIVELY_S", 60)
+    user, scanner = app.select(SEGMENTATION), Scanner(frame.scan)
+    user.choose("Scan", scanner.node)
+    user.click("Segment this frame")
+    labels = user.state.node("segmentation")
+    app.select("SegmentEditor")
+    for n in range(2):
+        send(user, scanner, speckled(frame.scan.pixels, n))
+    assert not is_visible(labels) and user.panel.live.session is None
 
 
 def test_live_frames_leave_nothing_behind(live, app, sweep):

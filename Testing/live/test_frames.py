@@ -71,13 +71,15 @@ def test_a_field_that_was_found_in_the_air_or_at_another_gain_is_found_again(gai
     assert keeper.field.levels == find_field(scan).levels and not keeper.is_rescaled
 
 
-def test_a_real_sweep_keeps_its_field(shared):
+def test_a_real_sweep_keeps_its_field_until_it_is_zoomed(shared):
     sweep = read_scan(shared / "data/ultrasound/plus/lumbar-sweep.igs.mha")
     first, *others = map(make_scan, sweep.pixels, sweep.poses)
     field = (keeper := keeper_of(first)).field
     for frame in others:
         keeper.see(frame)
         assert keeper.field is field and keeper.has_contact
+    keeper.see(zoomed(frame, 1.25))
+    assert keeper.is_rescaled
 
 
 @cache

@@ -47,6 +47,13 @@ def test_one_late_pose_does_not_leave_the_poses_a_frame_behind():
     assert taken[4:] == [(n, n, Tracking.GOOD) for n in range(5, 9)]
 
 
+def test_a_volume_that_waits_for_the_last_fit_keeps_the_pose_that_it_came_with():
+    stream = Stream([1])
+    for n in range(1, 20):
+        stream.notice("a volume", [GRID, at(n)], n / 10)
+    assert stream.take()[0][2, 3] == 1
+
+
 def test_only_the_newest_frame_is_taken_and_only_once():
     stream = Stream()
     for frame in range(5):

@@ -17,6 +17,7 @@ from spineus.scan.pixels import thumbnails
 
 LONGEST_WAIT_S = 0.02  # for a transform; Slicer polls every 5 ms, and a frame lasts 33 or more
 SHORTEST_WAIT_S = 0.001
+OWN_POSE_S = 0.05  # a later pose is not that of pixels that still wait, as a volume's may for long
 LOST_AFTER = 3  # frames in a row; a tracker that is slower than the scanner skips fewer
 LIVELY_S = 2.0  # between two new pictures of a stream
 NEW_PICTURE = 0.1  # the share of the pixels that change: far more than in a retouching
@@ -46,22 +47,26 @@ class Stream:
     def __init__(self, tracked: Iterable[int] = ()) -> None:
         """`tracked` numbers the links that are known to be a tracker's. Others are found out."""
         self._tracked, self._moved = set(tracked), set[int]()
-        self._links: Sequence[Link] = ()
+        self._latest: Sequence[Link] = ()
+        self._links: Sequence[Link] = ()  # of the newest pixels
         self._taken: Sequence[Link] = ()
         self._matrices: list[Array] = []  # each link's last valid one
         self._stamp: object = None
-        self._pixels_at: float | None = None
-        self._links_at, self._skipped = -np.inf, 0
+        self._pixels_at: float | None = None  # of the oldest since one was taken
+        self._links_at, self._newest_at, self._skipped = -np.inf, -np.inf, 0
 
     def notice(self, stamp: object, links: Sequence[Link], now: float) -> None:
         """After any message. `stamp` differs for new pixels, and the nearest link comes first."""
-        if self._links and len(links) != len(self._links):  # put under another transform
-            self._tracked, self._moved, self._taken, self._matrices = set(), set(), (), []
-        if _changed(links, self._links):
+        if _changed(links, self._latest):
             self._links_at = now
-        if stamp != self._stamp and self._pixels_at is None:
-            self._pixels_at = now
-        self._stamp, self._links = stamp, links
+        if stamp != self._stamp:
+            self._newest_at = now
+            self._pixels_at = now if self._pixels_at is None else self._pixels_at
+        self._stamp, self._latest = stamp, links
+        if now - self._newest_at <= OWN_POSE_S:
+            if self._links and len(links) != len(self._links):  # put under another transform
+                self._tracked, self._moved, self._taken, self._matrices = set(), set(), (), []
+            self._links = links
 
     def wait_s(self, now: float) -> float | None:
         """How long the newest frame should still wait for its pose; None if it was taken.

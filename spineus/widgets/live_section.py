@@ -7,7 +7,7 @@ from spineus.live import Tracking
 from spineus.mrml.keys import ScanRole
 from spineus.mrml.state import State
 from spineus.widgets.form import SHADES, Button, Form
-from spineus.widgets.live import SECTION, Session
+from spineus.widgets.live_session import SECTION, Session
 from spineus.widgets.panel import Panel
 from spineus.widgets.progress import add_status
 from spineus.widgets.words import tr as _

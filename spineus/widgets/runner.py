@@ -7,6 +7,7 @@ import inspect
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import qt
 
@@ -32,8 +33,7 @@ class Runner:
     def __init__(self, guard: Callable[[Callable[[], None]], None]) -> None:
         """`guard` runs each tick, and deals with its errors."""
         self.job: Job | None = None
-        self._timer = qt.QTimer()
-        self._timer.connect("timeout()", lambda: guard(self._tick))
+        self._timer = timer(lambda: guard(self._tick))
 
     def start(self, steps: Steps[object], needs: Sequence[Node], *, quiet: bool = False) -> None:
         self.stop()
@@ -60,3 +60,10 @@ class Runner:
         except Exception:
             self.stop()
             raise
+
+
+def timer(action: Callable[[], object], *, once: bool = False) -> Any:
+    made = qt.QTimer()
+    made.setSingleShot(once)
+    made.connect("timeout()", action)
+    return made

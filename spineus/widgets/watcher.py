@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-import qt
 import slicer
 import slicer.util
 from vtkmodules.vtkCommonCore import vtkCommand
@@ -11,6 +10,7 @@ from spineus.mrml.keys import COMPANIONS
 from spineus.mrml.nodes import Node, singleton
 from spineus.mrml.source import Source
 from spineus.mrml.views import awaiting_resize, shown_scan, slice_view
+from spineus.widgets.runner import timer
 
 POINT_EVENTS = ("PointModifiedEvent", "PointRemovedEvent", "PointPositionDefinedEvent")
 
@@ -24,9 +24,7 @@ class Watcher:
         self._replaced = replaced
         self._others: list[tuple[Callable[[], Node | None], str | int]] = []
         self._observers = slicer.util.VTKObservationMixin()
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.connect("timeout()", changed)
+        self._timer = timer(changed, once=True)
 
     def add(self, find: Callable[[], Node | None], *events: str | int) -> None:
         """Also watch whichever node `find` gives, for events by its own names or by number."""

@@ -93,7 +93,7 @@ class FrameReader(Reader):
     def words(self) -> tuple[str, Verdict | None]:
         lines, needs_care = [], False
         if (sweep := self.sweep) and sweep.axes:
-            text = _("{mm:.0f} mm swept, {count} processes.")
+            text = _("{mm:.0f} mm swept. Processes found: {count}.")
             lines.append(text.format(mm=sweep.length_mm, count=len(sweep.points)))
             if needs_care := len(sweep.missed) > 0:
                 lines.append(_("MISSED A STRETCH. Sweep again over what is boxed in red."))
