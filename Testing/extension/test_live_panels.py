@@ -279,14 +279,15 @@ def test_live_frames_leave_nothing_behind(live, app, sweep):
     user, scanner = live(SEGMENTATION, sweep.scan)
 
     def held():
-        play(user, scanner, [*range(6, 14), *range(14, 6, -1)])
+        send(user, scanner, sweep.scan.pixels[6] // 12)  # the probe is lifted
+        play(user, scanner, range(6, 14))
         gc.collect()
         state = user.state.holder
         counts = app.scene.GetNumberOfNodes(), app.scene.GetNumberOfUndoLevels()
         return *counts, state.GetNumberOfNodeReferences(MADE), len(gc.get_objects())
 
     _, (*first, objects), (*second, later) = held(), held(), held()
-    assert first == second and later - objects < 16
+    assert first == second and later - objects < 8
 
 
 def test_the_other_panel_takes_over_and_a_frame_shows_only_its_bone(live, app, frame):

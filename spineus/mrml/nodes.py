@@ -25,8 +25,13 @@ def add_node(kind: str, name: str) -> Node:
 
 
 def remove_node(node: Node | None) -> None:
-    if node is not None:
-        slicer.mrmlScene.RemoveNode(node)
+    """With its display nodes, which the scene itself would keep."""
+    if node is None:
+        return
+    count = node.GetNumberOfDisplayNodes() if node.IsA("vtkMRMLDisplayableNode") else 0
+    for each in (node, *(node.GetNthDisplayNode(n) for n in range(count))):
+        if each is not None and in_scene(each):
+            slicer.mrmlScene.RemoveNode(each)
 
 
 def in_scene(node: Node) -> bool:
