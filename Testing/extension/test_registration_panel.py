@@ -194,7 +194,7 @@ def test_the_bone_preview_follows_the_sliders_and_the_frames(show, request, kind
     )
     assert expected.surface.any() and (surface == expected.surface).all()
     corner = to_world(enhanced) @ ijk_to_ras(enhanced) @ (7, 5, 0, 1)
-    assert corner[:3] == pytest.approx(picture.to_ras((0, 5, 7)), abs=1e-3)
+    assert corner[:3] == pytest.approx(expected.picture.to_ras((0, 5, 7)), abs=1e-3)
 
 
 def test_the_papers_method_has_its_own_grid_and_exports_only_what_it_used(show, volume, tmp_path):

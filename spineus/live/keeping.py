@@ -15,7 +15,7 @@ SPILL = 0.01  # of the field's area; so much that is newly lit outside it belong
 GAIN_STEP = 1.5  # white may be off by this factor
 RETRY_FRAMES = 15  # after which a field that is in doubt is sought again
 SETTLING_FRAMES = 10  # a new pixel size may come so long before its picture
-ZOOM = 0.025  # of the field's width, by which both its edges move when the depth is changed
+ZOOM = 0.06  # of the probe's width in the picture; a step of the scanner's depth changes it more
 
 
 class FieldKeeper:
@@ -59,7 +59,7 @@ class FieldKeeper:
             return
         if was_in_air or self._settling or not self._trusted.starts_at_skin:
             self._trusted = self.field
-        self.is_rescaled = _is_zoomed(self._trusted, self.field)
+        self.is_rescaled = _is_zoomed(self._trusted, self.field, scan)
 
     def _keep(self, scan: Scan, field: Field) -> None:
         self.field, self._grid, self._age = field, (scan.pixels.shape, scan.spacing), 0
@@ -83,7 +83,7 @@ class FieldKeeper:
         has_widened = all(lit[rim].sum() > WIDENED * rim.sum() for rim in self._outer)
         has_narrowed = all(lit[rim].sum() < NARROWED * rim.sum() for rim in self._inner)
         has_gain = 1 / GAIN_STEP < self._white_of(echoes) / self._white < GAIN_STEP
-        is_due = bool(self.field.doubts) and self._age >= RETRY_FRAMES
+        is_due = bool(self.field.doubts or self.is_rescaled) and self._age >= RETRY_FRAMES
         return has_gain and not (has_spilled or has_widened or has_narrowed or is_due)
 
     def _echoes(self, scan: Scan) -> Array:
@@ -101,11 +101,10 @@ class FieldKeeper:
         return max(float(np.partition(inside, rank)[rank]), LIT)
 
 
-def _is_zoomed(before: Field, now: Field) -> bool:
-    """Judged at a fan's apex, which stays in place when only the probe's ends leave the skin."""
-    y = before.fan.apex[1] if before.fan.apex else 0.0
-    left, right = (
-        np.subtract(new, old) @ (1, y)
-        for old, new in ((before.fan.left, now.fan.left), (before.fan.right, now.fan.right))
-    )
-    return bool(left * right < 0 and min(abs(left), abs(right)) > ZOOM * before.fan.width(0))
+def _is_zoomed(before: Field, now: Field, scan: Scan) -> bool:
+    """Judged at the probe's face, since deeper down the echoes may not show the edges."""
+    rows, _ = box_around(before.mask[0])
+    y = rows.start / before.mask.shape[1] * before.shape_of(scan)[1] * before.spacing[1]
+    left, right = (now.fan.x(side, y) - before.fan.x(side, y) for side in (0, 1))
+    moves = np.abs([left, right]) / before.fan.width(y)
+    return bool(left * right < 0 and moves.sum() > ZOOM and moves.min() > ZOOM / 4)
