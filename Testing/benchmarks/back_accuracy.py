@@ -17,7 +17,8 @@ from scipy.spatial import KDTree
 from spineus.io.spines import read_body_centres, read_spines
 from spineus.registration.back import fit_sweep
 from spineus.scoliosis import measure_spine
-from spineus.scoliosis.follow_up import SpineVisit, compare_spines
+from spineus.scoliosis.follow_up import compare_spines
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.shape.build import fit_statistics
 from spineus.shape.correspondence import match_spines
 from spineus.shape.quality import without

@@ -35,6 +35,17 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
     def apply(self):
         self.setMaximumHeight(self.header if self.collapsed else 10_000)
         self.setMinimumHeight(self.header if self.collapsed else 0)
+        self.cover_children()
+
+    def cover_children(self):
+        """Squeezed into no room, they would spill over the title."""
+        mask = QtGui.QRegion(-1, -1, 1, 1) if self.collapsed else QtGui.QRegion()
+        for child in self.children():
+            if child.isWidgetType():
+                child.setMask(mask)
+
+    def showEvent(self, event):
+        self.cover_children()
 
     def paintEvent(self, event):
         with QtGui.QPainter(self) as painter:

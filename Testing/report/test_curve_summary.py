@@ -7,12 +7,13 @@ import pytest
 
 from spineus.errors import InputError
 from spineus.findings import Verdict
-from spineus.findings.back import BackFailure, FollowUp
+from spineus.findings.back import BackDoubt, BackFailure, FollowUp
 from spineus.report.curve_summary import summarise
 from spineus.report.history_page import history_section
 from spineus.scoliosis import Processes, TiltCurve, measure
-from spineus.scoliosis.follow_up import SpineVisit
+from spineus.scoliosis.follow_up import compare_spines
 from spineus.scoliosis.history import History
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
 from spineus.shape import Level
 
@@ -44,6 +45,41 @@ def test_the_tilt_angle_leads_and_an_unchanged_back_stays_green():
     assert summary.lead[0].startswith("Vertebral tilt angle: 31° (95% interval 28 to 34°)")
     assert summary.lead[1].startswith("Unchanged since 2025-01-01")
     assert "Largest curve: 22°" in summary.beside and "radiographs" in summary.remarks
+
+
+def test_a_doubt_of_the_levels_is_amber_but_leaves_the_angle_undoubted():
+    now = visit("2026-01-01", 30)
+    now = replace(now, spine=replace(now.spine, verdict=Verdict.DOUBTFUL))
+    summary = said(now, findings=[BackDoubt.ONLY_COUNTED()])
+    assert summary.shade is Verdict.DOUBTFUL and "only counted" in summary.doubts
+    assert summary.lead[0].startswith("Vertebral") and summary.lead[0].endswith("Check the levels.")
+    both = said(now, findings=[BackDoubt.ONLY_COUNTED(), BackDoubt.WIDE_INTERVAL()])
+    assert both.lead[0].startswith("Doubtful")
+
+
+def bent(angle_deg, levels=LEVELS):
+    leans = -angle_deg / 2 * np.cos(np.pi * (np.arange(17) - 4) / 6)
+    curve = TiltCurve(angle_deg, (0, 90), "right", *(levels[k] for k in (4, 7, 10)), False, False)
+    shapes = np.random.default_rng(0).normal(size=(17, 30))
+    return SpineVisit(
+        Verdict.GOOD, levels, [curve], leans, np.eye(17), shapes, np.ones(17), HEIGHTS, False
+    )
+
+
+@pytest.mark.parametrize("growth", [0, 6, 25])
+@pytest.mark.parametrize("first", ["T1", "T2"])
+def test_a_change_is_the_same_whatever_each_visit_calls_the_bones(growth, first):
+    levels = LEVELS if first == "T1" else tuple(Level)[Level.T2.rank :][:17]
+    for pair in ((bent(30, levels), bent(30 + growth)), (bent(30), bent(30 + growth, levels))):
+        change = compare_spines(*pair)
+        assert change.judgement == ("progressed" if growth else "unchanged")
+        assert change.largest.angle_deg == pytest.approx(growth, abs=0.1 * growth + 0.01)
+
+
+def test_one_vertebra_that_a_fit_got_wrong_is_no_progression():
+    later = bent(30)
+    later.leans_deg[10] += 12
+    assert compare_spines(bent(30), later).judgement == "unchanged"
 
 
 def test_a_lesser_curve_that_grows_is_a_progression_too():

@@ -16,7 +16,8 @@ from spineus.registration.sweep import observe_sweep
 from spineus.scan import ReferenceMarker, make_scan
 from spineus.scan.axes import Axes
 from spineus.scoliosis import measure_spine
-from spineus.scoliosis.follow_up import SpineVisit, compare_spines
+from spineus.scoliosis.follow_up import compare_spines
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.shape import Level, SpineModel
 from spineus.shape.deformity import variants
 from spineus.simulation import (
@@ -71,7 +72,7 @@ def measurement(fit):
 
 def test_every_vertebra_is_named_and_posed(patient, measurement):
     assert measurement.verdict == "good"
-    assert LevelEvidence.SACRUM in notes(measurement)
+    assert {LevelEvidence.SACRUM, LevelEvidence.BOTH_ENDS} <= set(notes(measurement))
     assert set(measurement.vertebrae) >= set(Level.usual("T2", "S1"))
     for level in Level.usual("T2", "L5"):
         found, true = measurement.vertebrae[level], patient.spine.meshes[level].vertices
@@ -150,6 +151,26 @@ def test_a_lumbar_model_cannot_count_the_levels_without_a_name(fit, measurement)
     named = measure_spine(named_fit)
     assert named.verdict == "doubtful" and BackDoubt.CUT_CURVE in notes(named)
     assert np.linalg.norm(named.vertebrae["L4"].centre - measurement.vertebrae["L4"].centre) < 6
+
+
+def test_thoracic_names_are_only_counted_short_of_t1_until_one_is_named(scan, measurement):
+    short = finish(fit_sweep(scan.frames(slice(190)), "sacrum"))
+    assert short.verdict == "good" and short.level_seen  # for a lumbar needle
+    counted = measure_spine(short)
+    assert counted.verdict == "doubtful" and BackDoubt.ONLY_COUNTED in notes(counted)
+    name = Name("T9", tuple(measurement.vertebrae["T9"].centre))
+    assert BackDoubt.ONLY_COUNTED not in notes(finish(fit_back(*short.observations, name=name)))
+
+
+def test_thirteen_thoracic_vertebrae_are_each_fitted_and_their_names_doubted():
+    model = variants(WHOLE)[1].model
+    spine = Spine.of(model.instance(np.zeros((19, 0)), model.poses(np.zeros(0)))).resized(0.8)
+    patient = PosedPatient.of(Scoliosis(angle_deg=20).bend(spine))
+    measured = measure_spine(finish(fit_sweep(sweep_of(patient, frames=170), "sacrum")))
+    assert LevelEvidence.UNUSUAL_COUNT(thoracic=13, lumbar=5) in measured.findings
+    assert measured.verdict == "doubtful" and measured.angles_hold
+    for level, mesh in patient.spine.meshes.items():
+        assert np.abs(measured.fit.meshes[level].distances(mesh.vertices[::40])).mean() < 3, level
 
 
 def test_a_long_break_in_the_tracking_is_a_doubt(scan):

@@ -35,7 +35,7 @@ from spineus.scoliosis import (
     transverse_axes,
 )
 from spineus.scoliosis.history import in_order
-from spineus.scoliosis.naming import NAMEABLE, name_at_tip, named_by, spinous_tips
+from spineus.scoliosis.naming import NAMEABLE, can_name_points, name_at_tip, named_by, spinous_tips
 from spineus.scoliosis.survey import ProjectionParameters, is_sagittal, survey_sagittal
 from spineus.scoliosis.visits import VisitLabel
 from spineus.segmentation import (
@@ -129,7 +129,7 @@ def _from_sweep(
     if arguments.start and arguments.fit:
         seen = options.with_progress(observe_sweep(scan, field, axes, shipped_predictor()))
         spine = measure_spine(options.with_progress(_fit(seen, processes, arguments)), parameters)
-        if spine.verdict is Verdict.GOOD:
+        if can_name_points(spine.findings):
             processes = named_by(processes, spinous_tips(spine.fit))
     measurement = measure_or_fail(processes, parameters)
     if sagittal:

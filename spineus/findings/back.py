@@ -25,6 +25,10 @@ class BackDoubt(Note):
         "The levels are guessed: one higher or lower fits about as well. Sweep down to the "
         "sacrum, or name a vertebra."
     )
+    ONLY_COUNTED = (
+        "The thoracic names are only counted, and may be one off: one person in ten has a "
+        "vertebra more or fewer. Sweep from T1 to the sacrum, or name a thoracic vertebra."
+    )
     PART_OF_A_MODEL = (
         "This model has only {first} to {last}, so it cannot count the levels along a sweep. "
         "Use the shipped model, or name a vertebra."
@@ -49,10 +53,7 @@ class LevelEvidence(Note):
     LAST_RIB = "Ribs are seen down to {level} and none below, as those names expect."
     SHAPES = "The levels rest on the vertebrae's shapes alone, since no sacrum is in view."
     NAMED = "The levels are counted from the vertebra that you named {level}."
-    USUAL_COUNT = (
-        "The thoracic names take it that there are twelve such vertebrae, which a sweep cannot "
-        "confirm."
-    )
+    BOTH_ENDS = "That count reaches T1 where the sweep ends, which bears out the thoracic names."
     UNUSUAL_COUNT = "The spine fits best with {thoracic} thoracic and {lumbar} lumbar vertebrae."
 
 

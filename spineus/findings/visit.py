@@ -9,6 +9,7 @@ class TiltHeadline(Note):
         "{upper} to {lower}, apex {apex}."
     )
     NO_CURVE = "The vertebrae show no curve of {least:g}° or more from {first} to {last}."
+    CHECK_LEVELS = "Check the levels."
     NOT_FITTED = "The vertebrae could not be fitted, so there is no vertebral tilt angle."
     NO_START = "Say where the sweep began to have the vertebrae fitted too."
     PROCESSES = "Spinous process angle. {result}"

@@ -19,8 +19,8 @@ from spineus.scan import ReferenceMarker
 from spineus.scan.axes import STARTS, Axes
 from spineus.scoliosis import Curve, Processes, ProcessPoint
 from spineus.scoliosis.angles import LinePoint
-from spineus.scoliosis.follow_up import SpineVisit
 from spineus.scoliosis.levels import level_named, levels_labelled
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
 
 ANALYSIS, VERSION = "spinous process angle", 1

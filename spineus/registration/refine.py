@@ -63,14 +63,14 @@ class Problem:
             terms += contacts(spine, 1 if reach_mm <= FINAL[-1][1] else GENTLE_CONTACT)
         return solve(spine, terms, self.parameters.stiffness)
 
-    def posterior(self, spine: Placement) -> Precision:
+    def posterior(self, spine: Placement, more_trust: float = 1.0) -> Precision:
         """The precision of a finished fit (Laplace's approximation).
 
         Neighbouring echoes err together, so they count for far less than their number: in
         proportion to the signal-to-noise ratio that their correlation with the model implies.
         """
         explained = max(self.agreements(spine)[:, 0].mean(), 0.01) ** 2
-        trust = self.limits.trust * explained / (1 - explained)
+        trust = more_trust * self.limits.trust * explained / (1 - explained)
         echoes = weighted(to_scan(self.observations, spine, FINAL[-1][1]), trust)
         clicks = weighted(to_landmarks(spine, self.landmarks), CLICK_TRUST)
         return normal_equations(spine, echoes + clicks, 1.0)[0]

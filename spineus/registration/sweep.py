@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from spineus.arrays import Array, transform_points, unit
 from spineus.errors import InputError
@@ -22,12 +23,13 @@ from spineus.scan.tracking import usable_frames
 from spineus.steps import Progress, Steps, in_background, portion
 
 FRAMES_AT_ONCE = 16
-SAME_FRAME_MM = 0.9  # a frame whose corners moved less than this shows nothing new
+SAME_FRAME_MM = 1.7  # a frame whose corners moved less than a beam is thick shows nothing new
 CELL_MM = 1.5  # of the table that gives the frame through each place
 MOST_CELLS, LONGEST_MM = 100 * 10**6, 1500.0
 MOST_FRAMES = 20_000  # ten minutes at 30 a second; the table numbers them in 16 bits
 LINES_CROSS_MM = 30.0  # the depth at which scan lines are told apart
 BESIDE_MM = 30.0  # further from the midline lie the ribs and the pelvis, which no model has
+NEAR_BONES = 3  # among which a scan line finds its own
 BLUR_MM = (2.0, 2.0)
 
 
@@ -36,8 +38,7 @@ class _Located(NamedTuple):
 
     which: Array
     frames: Array
-    pixels: Array  # (2, n): fractional rows and columns
-    cells: tuple[Array, Array]  # the same, rounded
+    pixels: Array  # numbered row by row
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,11 @@ class SweepObservation:
         return middles - self._depth[row, column] * directions, directions
 
     @property
+    def length_mm(self) -> float:
+        """How far the probe went along the back."""
+        return float(np.ptp(self.faces[0] @ self.axes.course))
+
+    @property
     def centre_line(self) -> tuple[Array, Array]:
         faces, directions = self.faces
         return (faces.min(axis=0) + faces.max(axis=0)) / 2, unit(directions.mean(axis=0))
@@ -104,7 +110,7 @@ class SweepObservation:
         return transform_points(self.poses[::every, None], in_plane).reshape(-1, 3)
 
     def prepared(self) -> "SweepObservation":
-        _ = self._table, self._lines
+        _ = self._table, self._lines, self._blurred
         return self
 
     def holds(self, ras: Array) -> Array:
@@ -128,10 +134,12 @@ class SweepObservation:
     def agreement_by_bone(self, spine: Placement) -> tuple[Array, Array]:
         """Each bone's part (2, bones) in the agreement, and its share of the scan lines."""
         seen, (ras, cells, depths, inside, *observed) = self._visibility(spine), self._lines
-        local = transform_points(np.linalg.inv(spine.poses)[:, None], ras.reshape(-1, 3))
-        bones = np.hypot(local[..., 0] / 2, local[..., 2]).argmin(axis=0)
-        aside = np.abs(np.take_along_axis(local[..., 0], bones[None], 0)).reshape(cells.shape)
-        counted = (aside < BESIDE_MM) & beams.within_ends(spine.poses, ras)
+        points, each_line = ras.reshape(-1, 3), np.arange(cells.size)
+        near = KDTree(spine.poses[:, :3, 3]).query(points, min(NEAR_BONES, len(spine.poses)))[1]
+        local = transform_points(np.linalg.inv(spine.poses).take(near, axis=0), points[:, None])
+        own = np.hypot(local[..., 0] / 2, local[..., 2]).argmin(axis=1)
+        bones, aside = near[each_line, own], np.abs(local[each_line, own, 0])
+        counted = (aside.reshape(cells.shape) < BESIDE_MM) & beams.within_ends(spine.poses, ras)
         first, echo = (each.take(cells)[:, None] for each in (seen.first_mm, seen.echo))
         parts = beams.contrasts(depths - first, echo, inside * counted[:, None], *observed)
         sums = [
@@ -142,58 +150,59 @@ class SweepObservation:
 
     def _visibility(self, spine: Placement) -> beams.Visibility:
         found = self._locate(spine.vertices.take(spine.model.rear, axis=0))
-        ids, depths = spine.model.rear[found.which], self._depth[found.cells]
-        directions = (self.poses[found.frames, :3, :2] @ self._beams[found.cells][..., None])[
-            ..., 0
-        ]
-        crossing = spine.vertices[ids] + (LINES_CROSS_MM - depths)[:, None] * directions
+        ids, depths = spine.model.rear[found.which], self._depth.take(found.pixels)
+        in_plane = self._beams.reshape(-1, 2).take(found.pixels, axis=0)
+        down, across = (self.poses[:, :3, axis].take(found.frames, axis=0) for axis in (0, 1))
+        directions = down * in_plane[:, :1] + across * in_plane[:, 1:]
+        to_crossing = (LINES_CROSS_MM - depths)[:, None] * directions
+        crossing = spine.vertices.take(ids, axis=0) + to_crossing
         lines = self._line_numbers(crossing)
         first, near = beams.first_bone(lines, depths, self._buffer_shape)
-        facing = -np.vecdot(spine.normals[ids[near]], directions[near])
+        facing = -np.vecdot(spine.normals.take(ids[near], axis=0), directions.take(near, axis=0))
         return beams.visibility(first, ids[near], lines[near], facing)
 
     def _line_numbers(self, ras: Array) -> Array:
-        cells = transform_points(self._table[1], ras)[..., ::2] * (CELL_MM / beams.LINE_MM)
-        index = np.moveaxis(cells.astype(int), -1, 0)
-        return np.asarray(np.ravel_multi_index(tuple(index), self._buffer_shape, mode="clip"))
+        index = (self._cells(ras)[::2] * (CELL_MM / beams.LINE_MM)).astype(int)
+        numbers = np.ravel_multi_index(tuple(index), self._buffer_shape, "clip")
+        return np.asarray(numbers).reshape(ras.shape[:-1])
 
     @cached_property
     def _buffer_shape(self) -> tuple[int, ...]:
         return tuple(int(side * CELL_MM / beams.LINE_MM) + 1 for side in self._table[0].shape[::2])
 
     def _sample(self, maps: Array, ras: Array) -> Array:
-        """The field, and then each map."""
+        """The field, and then each map. Pixels are finer than frames are apart, so the nearest
+        will do."""
         found, values = self._locate(ras), np.zeros((1 + len(maps), ras[..., 0].size), np.float32)
-        rows, columns = maps.shape[2:]
-        # Frames lie one under another here, which makes the interpolation two-dimensional.
-        index = [found.frames * rows + found.pixels[0].clip(0, rows - 1), found.pixels[1]]
         values[0, found.which] = 1
+        index = found.frames * self._mask.size + found.pixels
         for row, each in zip(values[1:], maps, strict=True):
-            stacked = each.reshape(-1, columns)
-            row[found.which] = (
-                ndimage.map_coordinates(stacked, index, np.float32, 1, "nearest") / 255
-            )
+            row[found.which] = each.take(index) * np.float32(1 / 255)
         return values.reshape(-1, *ras.shape[:-1])
 
     def _locate(self, ras: Array) -> _Located:
-        (table, to_cells), ras = self._table, ras.reshape(-1, 3)
-        cells = transform_points(to_cells, ras).astype(int).T
-        frames = table.take(np.ravel_multi_index(tuple(cells), table.shape, mode="clip"))
+        table, cells = self._table[0], self._cells(ras)
+        frames = table.take(np.ravel_multi_index(tuple(cells.astype(int)), table.shape, "clip"))
         which = np.flatnonzero(frames >= 0)
-        frames, back = frames[which].astype(int), self._to_pixels.take(frames[which], axis=0)
-        pixels = (np.vecdot(back[..., :3], ras.take(which, axis=0)[:, None]) + back[..., 3]).T
-        rounded = np.rint(pixels).astype(int)
-        kept = np.flatnonzero(
-            self._rimmed_mask.take(
-                np.ravel_multi_index(tuple(rounded + 1), self._rimmed_mask.shape, mode="clip")
-            )
-        )
-        rows, columns = rounded[:, kept]
-        return _Located(which[kept], frames[kept], pixels[:, kept], (rows, columns))
+        frames, cells = frames.take(which).astype(int), cells.take(which, axis=1)
+        back = self._cells_to_pixels.take(frames, axis=2)
+        rounded = np.rint(np.einsum("ijn,jn->in", back[:, :3], cells) + back[:, 3]).astype(int)
+        rimmed = self._rimmed_pixels
+        pixels = rimmed.take(np.ravel_multi_index(tuple(rounded + 1), rimmed.shape, "clip"))
+        kept = np.flatnonzero(pixels >= 0)
+        return _Located(which.take(kept), frames.take(kept), pixels.take(kept))
+
+    def _cells(self, ras: Array) -> Array:
+        """Fractional places (3, n) in the table. Rows of float32 are several times as quick."""
+        to_cells = self._table[1][:3].astype(np.float32)
+        rows = np.ascontiguousarray(ras.reshape(-1, 3).T, np.float32)
+        return np.asarray(np.einsum("ij,jn->in", to_cells[:, :3], rows) + to_cells[:, 3:])
 
     @cached_property
-    def _to_pixels(self) -> Array:
-        return np.ascontiguousarray(np.linalg.inv(self.poses)[:, :2])
+    def _cells_to_pixels(self) -> Array:
+        """(2, 4, frames)."""
+        back = np.linalg.inv(self._table[1] @ self.poses)[:, :2]
+        return np.ascontiguousarray(np.moveaxis(back, 0, -1), np.float32)
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
@@ -246,8 +255,10 @@ class SweepObservation:
         return np.asarray(self.picture.grid.mask[0])
 
     @cached_property
-    def _rimmed_mask(self) -> Array:
-        return np.pad(self._mask, 1)
+    def _rimmed_pixels(self) -> Array:
+        """Each pixel's number, and -1 outside the field and on a rim around the frame."""
+        numbers = np.arange(self._mask.size).reshape(self._mask.shape)
+        return np.pad(np.where(self._mask, numbers, -1), 1, constant_values=-1)
 
     @property
     def _depth(self) -> Array:

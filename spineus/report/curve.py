@@ -17,8 +17,8 @@ from spineus.report.curve_table import CURVE_COLUMNS, PROCESS_COLUMNS, curve_row
 from spineus.report.spine import FittedSweep, spine_result, write_spine
 from spineus.scan import Scan
 from spineus.scoliosis import Measurement
-from spineus.scoliosis.follow_up import SpineVisit
 from spineus.scoliosis.history import History
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
 
 # It is the label that names a level when the table is read again.

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from spineus.findings import Finding, Verdict, sentences
-from spineus.findings.back import BackNote, LevelEvidence
-from spineus.findings.curve import Headline, Remark
+from spineus.findings.back import BackNote
+from spineus.findings.curve import Headline
 from spineus.findings.visit import TiltHeadline, Trend
 from spineus.scoliosis import Curve, Measurement, TiltCurve
-from spineus.scoliosis.follow_up import CurveChange, Judgement, SpineVisit
+from spineus.scoliosis.follow_up import CurveChange, Judgement
 from spineus.scoliosis.history import Comparison, History
+from spineus.scoliosis.spine_visit import SpineVisit
+from spineus.scoliosis.tilt import LEVEL_DOUBTS, doubts_among
 from spineus.scoliosis.visits import limits_of
 
 Translate = Callable[[str], str]
@@ -40,14 +42,18 @@ def summarise(
     lead, beside = [processes], ""
     doubts, remarks = measurement.doubts, measurement.remarks
     if spine:
-        notes = [f for f in spine_findings if isinstance(f.note, BackNote | LevelEvidence | Remark)]
-        own = [finding for finding in spine_findings if finding not in notes]
+        doubted = doubts_among(spine_findings)
+        own = [finding for finding in spine_findings if finding.note in doubted]
+        notes = [finding for finding in spine_findings if finding not in own]
         if spine.verdict is Verdict.FAILED:
             lead, doubts = [TiltHeadline.NOT_FITTED().worded(translate), processes], own + doubts
             shade = Verdict.DOUBTFUL if shade is Verdict.GOOD else shade
         else:
             beside = f"{processes} {sentences(doubts, translate)}".strip()
-            lead = [_tilt_headline(spine, measurement.parameters.smallest_curve_deg, translate)]
+            result = _tilt_result(spine, measurement.parameters.smallest_curve_deg, translate)
+            lead = [_doubted(result, spine.verdict, translate)]
+            if doubted and doubted <= LEVEL_DOUBTS:  # the angle is the same under any names
+                lead = [sentences([result, TiltHeadline.CHECK_LEVELS()], translate)]
             shade, doubts, remarks = spine.verdict, own, [*notes, BackNote.ESTIMATES_COBB()]
     elif measurement.processes.axes.start is None:
         remarks = [*remarks, TiltHeadline.NO_START()]
@@ -101,7 +107,7 @@ def _doubted(result: Finding, verdict: Verdict, translate: Translate) -> str:
     return text if verdict is Verdict.GOOD else Headline.DOUBTFUL(result=text).worded(translate)
 
 
-def _tilt_headline(spine: SpineVisit, least_deg: float, translate: Translate) -> str:
+def _tilt_result(spine: SpineVisit, least_deg: float, translate: Translate) -> Finding:
     result = TiltHeadline.NO_CURVE(least=least_deg, first=spine.levels[0], last=spine.levels[-1])
     if curve := max(spine.curves, key=lambda each: each.angle_deg, default=None):
         result = TiltHeadline.CURVE(
@@ -112,7 +118,7 @@ def _tilt_headline(spine: SpineVisit, least_deg: float, translate: Translate) ->
             lower=curve.lower,
             apex=curve.apex,
         )
-    return _doubted(result, spine.verdict, translate)
+    return result
 
 
 def trend_of(comparison: Comparison, translate: Translate) -> tuple[list[Finding], list[Finding]]:

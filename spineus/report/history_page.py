@@ -4,7 +4,6 @@ from itertools import cycle
 
 import numpy as np
 
-from spineus.findings import Verdict
 from spineus.report import page
 from spineus.report.page import Html, element
 from spineus.report.plots import COLOURS, Series, plot
@@ -87,7 +86,7 @@ def _angles_plot(history: History) -> Html:
 def _largest_tilt(visit: Visit) -> tuple[TiltCurve, bool] | None:
     if not (visit.spine and visit.spine.curves):
         return None
-    return max(visit.spine.curves, key=lambda x: x.angle_deg), visit.spine.verdict != Verdict.GOOD
+    return max(visit.spine.curves, key=lambda x: x.angle_deg), not visit.spine.is_sound
 
 
 def _largest_of_processes(visit: Visit) -> tuple[Curve, bool] | None:

@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 from spineus.arrays import Array, unit
-from spineus.findings import Verdict
 from spineus.report.curve_picture import HEIGHT_PX, TEXT_PX
 from spineus.report.fit_picture import section
 from spineus.report.pictures import BLUE, ORANGE, WHITE, YELLOW, Canvas
@@ -29,7 +28,7 @@ def draw_front(spine: SpineMeasurement) -> Image.Image:
         for line in end_lines(spine.vertebrae, curve):
             canvas.line(place(line), ORANGE, 3)
         side = CAPTION_ASIDE_MM * (1 if curve.convex_side == "right" else -1) * right
-        caption = f"{curve.angle_deg:.0f}°{'' if spine.verdict is Verdict.GOOD else '?'}"
+        caption = f"{curve.angle_deg:.0f}°{'' if spine.angles_hold else '?'}"
         canvas.label(place(spine.vertebrae[curve.apex].centre + side), caption, ORANGE, "mm")
     for level, pose in spine.vertebrae.items():
         canvas.label((place(pose.centre)[0], 6), level)

@@ -3,30 +3,26 @@
 A patient's own anatomy misleads both fits alike, so a change is known better than either angle.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Self
 
 import numpy as np
 
 from spineus.arrays import Array
 from spineus.findings import Finding, Verdict
-from spineus.findings.back import BackDoubt, BackNote, FollowUp, LevelEvidence
-from spineus.findings.curve import Remark
+from spineus.findings.back import FollowUp
 from spineus.scoliosis.angles import widened_for_sway
-from spineus.scoliosis.tilt import SpineMeasurement, TiltCurve
-from spineus.shape import Level, similarity
+from spineus.scoliosis.spine_visit import FEWEST_SHARED_BONES, SpineVisit, signs_of
+from spineus.scoliosis.tilt import TiltCurve
+from spineus.shape import Level
 
 PROGRESSION_DEG = 5.0  # the clinical rule: a comparison less certain than this can rule out nothing
 LEAST_CHANGE_DEG = 3.0  # a measured change under this is nearer to none than to that
-UNSHARED = 0.45  # of a fit's error, the part that another sweep of the same back does not repeat
+UNSHARED = 0.6  # of a fit's error, the part that another sweep of the same back does not repeat
 CHANGE_DEG, CHANGE_LEVELS, OWN_CHANGE_DEG = 6.0, 3.0, 0.3  # SD and reach of a change in the leans
-SHAPE_MODES = 30
-LEAST_LIKENESS, SIZE_RATIOS = 0.5, (0.94, 1.25)  # of one person's bones, which may have grown
-FEWEST_SHARED_BONES = 3
-NAMING_DOUBTS = {BackDoubt.LEVELS_GUESSED, BackDoubt.UPSIDE_DOWN}
-REMARKS = (BackNote, LevelEvidence, Remark)
+STRAY_SDS, STRAY_ROUNDS = 2.0, 4
+LEAST_LIKENESS, SIZE_RATIOS = 0.4, (0.94, 1.25)  # of one person's bones, which may have grown
 MOST_UNSHARED_BONES = 3  # sweeps of one stretch begin and end a vertebra or two apart
 
 
@@ -35,85 +31,6 @@ class Judgement(StrEnum):
     IMPROVED = "improved"
     UNCHANGED = "unchanged"
     UNKNOWN = "unknown"
-
-
-@dataclass(frozen=True, eq=False)
-class SpineVisit:
-    """What a comparison needs of a measurement. Arrays have a row for each level."""
-
-    verdict: Verdict
-    levels: tuple[Level, ...]
-    curves: list[TiltCurve]
-    leans_deg: Array
-    lean_covariance: Array  # of the fit alone, in square degrees
-    shapes: Array  # the weights of the first shape modes
-    sizes: Array
-    heights_mm: Array
-    may_sway: bool
-    model: int = 0  # its checksum: the shapes of two models cannot be compared
-    only_names_in_doubt: bool = False
-
-    @classmethod
-    def of(cls, measurement: SpineMeasurement) -> Self:
-        spine, poses = measurement.fit.spine, measurement.vertebrae.values()
-        doubts = {x.note for x in measurement.findings if not isinstance(x.note, REMARKS)}
-        return cls(
-            measurement.verdict,
-            tuple(measurement.vertebrae),
-            measurement.curves,
-            np.array([pose.lean_deg for pose in poses]),
-            measurement.lean_covariance,
-            spine.weights[: len(poses), :SHAPE_MODES],
-            similarity.scale_of(spine.poses)[: len(poses)],
-            np.array([pose.centre @ measurement.axes[2] for pose in poses]),
-            measurement.may_sway,
-            spine.model.checksum,
-            measurement.verdict is Verdict.DOUBTFUL and doubts <= NAMING_DOUBTS,
-        )
-
-    def stored(self) -> dict[str, Any]:
-        """As plain values, for JSON."""
-        values = asdict(self).items()
-        return {key: x.round(4).tolist() if isinstance(x, np.ndarray) else x for key, x in values}
-
-    @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> Self:
-        curves = [
-            TiltCurve(
-                float(each["angle_deg"]),
-                (each["interval95_deg"][0], each["interval95_deg"][1]),
-                each["convex_side"],
-                Level(each["upper"]),
-                Level(each["apex"]),
-                Level(each["lower"]),
-                each["chosen"],
-                each["at_end"],
-            )
-            for each in stored["curves"]
-        ]
-        return cls(
-            Verdict(stored["verdict"]),
-            tuple(map(Level, stored["levels"])),
-            curves,
-            np.array(stored["leans_deg"], float),
-            np.array(stored["lean_covariance"], float),
-            np.array(stored["shapes"], float),
-            np.array(stored["sizes"], float),
-            np.array(stored["heights_mm"], float),
-            stored["may_sway"],
-            stored["model"],
-            stored["only_names_in_doubt"],
-        )
-
-    @property
-    def is_sound(self) -> bool:
-        """Wrong levels or sides do no harm to a change if both visits share them, and if they do
-        not, the bones are unlike."""
-        return self.verdict is Verdict.GOOD or self.only_names_in_doubt
-
-    def between(self, curve: TiltCurve) -> float:
-        """The angle between a curve's ends in this visit."""
-        return float(_signs(curve, self.levels) @ self.leans_deg)
 
 
 @dataclass(frozen=True)
@@ -148,6 +65,7 @@ def compare_spines(
     earlier: SpineVisit, later: SpineVisit, smallest_curve_deg: float = PROGRESSION_DEG
 ) -> SpineChange:
     """`smallest_curve_deg` is the least angle that counted as a curve at both visits."""
+    earlier = earlier.named_like(later)
     shared = [level for level in later.levels if level in earlier.levels]
     if len(shared) < FEWEST_SHARED_BONES:
         is_failed = Verdict.FAILED in (earlier.verdict, later.verdict)
@@ -190,14 +108,12 @@ def _smoothed(changes: Array, noise: Array) -> tuple[Array, Array]:
     vertebra's neighbours tell of its change too."""
     apart = np.subtract.outer(range(len(changes)), range(len(changes))) / CHANGE_LEVELS
     prior = CHANGE_DEG**2 * np.exp(-0.5 * apart**2) + OWN_CHANGE_DEG**2 * np.eye(len(changes))
-    gain = np.linalg.solve(prior + noise, prior).T
+    strays = np.zeros(len(changes))
+    for _ in range(STRAY_ROUNDS):  # a vertebra that one fit got wrong is trusted the less
+        gain = np.linalg.solve(prior + noise + np.diag(strays), prior).T
+        misses = changes - gain @ changes
+        strays = np.maximum(misses**2 - STRAY_SDS**2 * noise.diagonal(), 0)
     return gain @ changes, prior - gain @ prior
-
-
-def _signs(curve: TiltCurve, levels: Sequence[Level]) -> Array:
-    """The weights of the leans in a curve's angle."""
-    signs = np.array([(level == curve.lower) - (level == curve.upper) for level in levels])
-    return signs if curve.convex_side == "right" else -signs
 
 
 def _partner(curve: TiltCurve, visit: SpineVisit) -> TiltCurve | None:
@@ -226,9 +142,11 @@ def _change(
         own = _partner(curve, visit)
         is_fair = own and not (own.chosen or curve.chosen) and {own.upper, own.lower} <= set(shared)
         measured.append(visit.between(own if own and is_fair else curve))
-    (before, after), signs = measured, _signs(curve, shared)
+    (before, after), signs = measured, signs_of(curve, shared)
     change, uncertainty = float(signs @ changes), 1.96 * float(np.sqrt(signs @ covariance @ signs))
-    length_mm = float(abs(_signs(curve, later.levels) @ later.heights_mm))
+    if abs(after - before - change) > uncertainty:  # one visit did not see the other's end
+        before, after = earlier.between(curve), later.between(curve)
+    length_mm = float(abs(signs_of(curve, later.levels) @ later.heights_mm))
     for _ in range(earlier.may_sway + later.may_sway):
         uncertainty = widened_for_sway(0, (0, uncertainty), length_mm)[1]
     if not can_judge:

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import pairwise
 
 from spineus.errors import InputError
-from spineus.findings import Verdict
 from spineus.findings.back import FollowUp
 from spineus.scoliosis.follow_up import Judgement, SpineChange, compare_spines
 from spineus.scoliosis.visits import Change, Visit, VisitLabel, compare
@@ -65,11 +64,9 @@ class History:
 
     @property
     def latest(self) -> Comparison | None:
-        """With the last visit whose fit was good or, failing that, the last of all."""
+        """With the last visit whose angles were good or, failing that, the last of all."""
         good = [
-            each
-            for each in self.comparisons
-            if each.earlier.spine and each.earlier.spine.verdict is Verdict.GOOD
+            each for each in self.comparisons if each.earlier.spine and each.earlier.spine.is_sound
         ]
         return next(reversed(good or self.comparisons), None)
 

@@ -1,6 +1,6 @@
 """Levels, carried between the spinous process points and the fitted vertebrae."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from spineus.arrays import Array
+from spineus.findings import Finding
+from spineus.findings.back import BackDoubt
 from spineus.registration import Fit
 from spineus.registration.back import Name
 from spineus.scoliosis.processes import Processes
+from spineus.scoliosis.tilt import doubts_among
 from spineus.shape import Level
 
 NAMEABLE = tuple(x for x in Level if x.rank >= Level.T1.rank)  # the model has no neck
@@ -30,6 +33,11 @@ def owner_of(tips: Mapping[Level, Array], ras: ArrayLike) -> Level:
 def name_at_tip(fit: Fit, ras: ArrayLike, level: str) -> Name:
     bone = fit.model.levels.index(owner_of(spinous_tips(fit), ras))
     return Name(level, tuple(fit.spine.poses[bone, :3, 3].tolist()))
+
+
+def can_name_points(findings: Iterable[Finding]) -> bool:
+    """Whether a measurement with these findings has levels that are at least counted."""
+    return doubts_among(findings) <= {BackDoubt.ONLY_COUNTED}
 
 
 def named_by(processes: Processes, tips: Mapping[Level, Array]) -> Processes:

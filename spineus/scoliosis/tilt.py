@@ -1,6 +1,6 @@
 """What a surgeon reads from a fitted spine: each vertebra's lean and turn, and the curves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +9,9 @@ from spineus.arrays import Array, unit
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.findings import Finding, Verdict
-from spineus.findings.back import BackDoubt
+from spineus.findings.back import BackDoubt, BackNote, LevelEvidence
 from spineus.findings.curve import Doubt, Remark
+from spineus.findings.finding import Note
 from spineus.registration import Fit
 from spineus.registration.sweep import SweepObservation
 from spineus.scan import ReferenceMarker
@@ -20,8 +21,11 @@ from spineus.scoliosis.measurement import CurveParameters
 from spineus.shape import Level, similarity
 
 ASYMMETRY_DEG = 1.0  # SD between a vertebra's plane of symmetry and what its arch suggests
+# A lean compares the two sides of an arch, so what errs alike on both, as depth does, cancels.
+LEAN_TRUST = 6.0
 VAGUE_LEAN_DEG = 3.5  # SD: such a vertebra at the end of a sweep was hardly seen, and ends no curve
 DRAWS = 2000
+LEVEL_DOUBTS = {BackDoubt.LEVELS_GUESSED, BackDoubt.ONLY_COUNTED}
 KYPHOSIS, LORDOSIS = (Level.T4, Level.T12), (Level.L1, Level.L5)
 
 
@@ -62,6 +66,15 @@ class SpineMeasurement:
     @property
     def largest(self) -> TiltCurve | None:
         return max(self.curves, key=lambda curve: curve.angle_deg, default=None)
+
+    @property
+    def angles_hold(self) -> bool:
+        """Whether nothing is in doubt but, perhaps, the names of the levels."""
+        return doubts_among(self.findings) <= LEVEL_DOUBTS
+
+
+def doubts_among(findings: Iterable[Finding]) -> set[Note]:
+    return {x.note for x in findings if not isinstance(x.note, BackNote | LevelEvidence | Remark)}
 
 
 @checked
@@ -145,7 +158,7 @@ def measure_spine(
         None if lordosis is None else -lordosis,
         of_fit,
         sways,
-        Verdict.DOUBTFUL if doubts else fit.verdict,
+        Verdict.DOUBTFUL if doubts or BackDoubt.ONLY_COUNTED() in fit.findings else fit.verdict,
         (*doubts, *fit.findings, *remarks),
     )
 
@@ -174,7 +187,8 @@ def _lean_covariance(fit: Fit, axes: Array) -> Array:
     slopes[range(bones), similarity.ROTATION, range(bones)] = unit(
         axes[1] @ fit.spine.poses[:, :3, :3]
     )
-    covariance = np.degrees(np.degrees((slopes.mT @ fit.precision.solve(slopes)).sum(axis=0)))
+    precision = fit.problem.posterior(fit.spine, LEAN_TRUST)
+    covariance = np.degrees(np.degrees((slopes.mT @ precision.solve(slopes)).sum(axis=0)))
     return np.asarray((covariance + covariance.T) / 2)
 
 
@@ -213,7 +227,9 @@ def _curve(
         if chosen
         else draws[max(upper - 1, known[0]) : min(lower + 1, known[1]) + 1]
     )
-    interval = angle_interval(rivals, turn)
+    # The fit's errors make the largest turn too large, and unseen asymmetry too small.
+    half = float(np.ptp(angle_interval(rivals, turn))) / 2
+    interval = max(abs(turn) - half, 0.0), abs(turn) + half
     apex = levels[lower - apex_of(within[:, 2], within[:, 0])]
     is_cut = (upper <= known[0] and levels[upper].rank > Level.T2.rank) or (
         lower >= known[1] and levels[-1] is not Level.S1

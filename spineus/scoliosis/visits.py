@@ -12,9 +12,9 @@ from spineus.findings.curve import ComparisonLimit
 from spineus.scan.axes import Axes
 from spineus.scoliosis.angles import Curve, largest_of
 from spineus.scoliosis.doubts import PROBE_ROLL_DEG, WHOLE_BACK_POINTS, detrended, roll_share
-from spineus.scoliosis.follow_up import SpineVisit
 from spineus.scoliosis.levels import VERTEBRAE
 from spineus.scoliosis.measurement import Measurement
+from spineus.scoliosis.spine_visit import SpineVisit
 
 SAME_CURVE_MM = 90.0  # between the apexes: about three vertebrae
 VERTEBRA_MM = 28.0

@@ -45,7 +45,7 @@ def with_deformity(model: SpineModel) -> SpineModel:
 class Variant(NamedTuple):
     model: SpineModel
     like: tuple[int, ...]  # for each of its bones, the one in the usual spine that it resembles
-    is_unusual: bool
+    odd_region: str = ""  # "T" or "L" where it has a vertebra more or fewer
 
 
 @lru_cache(maxsize=4)
@@ -56,7 +56,7 @@ def variants(model: SpineModel) -> list[Variant]:
     telling shapes.
     """
     usual = tuple(range(len(model.levels)))
-    found = [Variant(model, usual, False)]
+    found = [Variant(model, usual)]
     for first, middle, last in (("T1", Level.T8, "T12"), ("L1", Level.L3, "L5")):
         if set(Level.usual(first, last)) <= set(model.levels):
             at = model.levels.index(middle)
@@ -64,7 +64,7 @@ def variants(model: SpineModel) -> list[Variant]:
                 numbered = replace(
                     _rebuilt(model, like), record=model.record | {"variant": len(found)}
                 )
-                found.append(Variant(numbered, like, True))
+                found.append(Variant(numbered, like, first[0]))
     return found
 
 

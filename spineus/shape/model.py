@@ -20,6 +20,7 @@ from spineus.arrays import Array, transform_points
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.shape import similarity
+from spineus.shape.anatomy import SIDES
 from spineus.shape.levels import Gap, Level
 from spineus.shape.mesh import Mesh
 from spineus.shape.storage import load_chain, save_chain
@@ -238,6 +239,9 @@ class SpineModel:
         owners = [self[level] for level in levels] or self.vertebrae
         found = [self.numbered(v.level, v.regions[name]) for v in owners if name in v.regions]
         return np.concatenate([np.zeros(0, int), *found])
+
+    def laminae(self, level: str) -> Array:
+        return np.concatenate([self.region(f"{side} lamina", level) for side in SIDES])
 
     @cached_property
     def borders(self) -> list[tuple[Array, Array]]:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from spineus.errors import InputError
-from spineus.findings import Verdict
 from spineus.findings.curve import Failure
 from spineus.io.processes import as_points, from_points
 from spineus.mrml import views
@@ -22,7 +21,7 @@ from spineus.scoliosis import (
     survey_sweep,
     transverse_axes,
 )
-from spineus.scoliosis.naming import named_by
+from spineus.scoliosis.naming import can_name_points, named_by
 from spineus.scoliosis.survey import (
     ProjectionParameters,
     is_sagittal,
@@ -137,7 +136,7 @@ def measurement(source: Source, settings: State) -> Measurement:
     last, saved = state.get(keys.SURVEY), state.get(keys.SPINE)
     if not (last and saved and settings.get(keys.FIT_SPINE)) or (
         (saved.placement, saved.start) != (last.placement, state.get(keys.START))
-        or not (saved.verdict is Verdict.GOOD or saved.corrections.name)
+        or not (can_name_points(saved.findings) or saved.corrections.name)
     ):
         saved = None
 

@@ -22,8 +22,8 @@ from spineus.report.curve_summary import Summary, Translate, summarise
 from spineus.report.spine import FittedSweep
 from spineus.scan import make_scan
 from spineus.scoliosis import Measurement
-from spineus.scoliosis.follow_up import SpineVisit
 from spineus.scoliosis.history import History, in_order
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
 from spineus.steps import Progress, Steps, portion
 from SpineUSSegmentationLib.scene import keys

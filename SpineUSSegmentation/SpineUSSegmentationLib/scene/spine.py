@@ -17,9 +17,9 @@ from spineus.registration.sweep import SweepObservation, observe_sweep
 from spineus.report.spine import FittedSweep
 from spineus.scan.axes import sweep_axes
 from spineus.scoliosis import CurveParameters, SpineMeasurement, measure_spine
-from spineus.scoliosis.follow_up import SpineVisit
 from spineus.scoliosis.frames import frames_of
 from spineus.scoliosis.naming import spinous_tips
+from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.shape import Level, SpineModel
 from spineus.steps import Progress, Steps, portion
 from SpineUSSegmentationLib.scene import keys, spine_view

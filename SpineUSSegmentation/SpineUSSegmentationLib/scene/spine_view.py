@@ -3,7 +3,6 @@
 import numpy as np
 
 from spineus.arrays import Array, transform_points
-from spineus.findings import Verdict
 from spineus.mrml import markups, models, views
 from spineus.mrml.nodes import Node, ijk_to_ras, put_pixels, singleton
 from spineus.mrml.outputs import output, withdraw
@@ -76,7 +75,7 @@ def _draw_films(source: Source, measured: SpineMeasurement, front: Scan, side: S
         return np.asarray(flat(ras) + (across_mm - (ras - corner) @ right) * right)
 
     lines = state.ensure(Role.END_LINES, "Model", "End vertebra lines")
-    poses, doubt = measured.vertebrae, " ?" * (measured.verdict is not Verdict.GOOD)
+    poses, doubt = measured.vertebrae, " ?" * (not measured.angles_hold)
     models.put_lines(lines, [flat(x) for curve in measured.curves for x in end_lines(poses, curve)])
     models.style(lines, END)
     lines.GetDisplayNode().SetSliceDisplayModeToProjection()

@@ -40,6 +40,9 @@ class Centreline:
         frames[:, :3] = np.stack([right, np.cross(unit(up), right), unit(up), places], axis=-1)
         return cls(frames)
 
+    def upside_down(self) -> Self:
+        return type(self)(self.frames[::-1] * (-1, 1, -1, 1))
+
     def straightened(self, seen: SweepObservation, xs: Array, ys: Array) -> Array:
         """The field, the echoes and the shadows (3, stations, x, y) on planes square to it."""
         plane = np.stack(np.broadcast_arrays(xs[:, None], ys, 0, 1), axis=-1).reshape(-1, 4)
@@ -47,9 +50,9 @@ class Centreline:
         return seen.blurred_evidence(ras.reshape(len(ras), len(xs), len(ys), 3))
 
 
-def trace_spine(seen: SweepObservation, model: SpineModel, up: Array) -> tuple[Array, Array]:
+def trace_spine(seen: SweepObservation, model: SpineModel) -> tuple[Array, Array]:
     """Points on the back of the laminae from the bottom up, and the vertebrae's forward axes."""
-    path = _probe_path(seen, up)
+    path = _probe_path(seen, seen.axes.matrix[2])
     xs = np.arange(XS[0] - ASIDE_MM, XS[-1] + ASIDE_MM + 1, CELL_MM)
     ys = np.arange(YS[0] + DEPTHS_MM[0], YS[-1] + min(DEPTHS_MM[1], seen.depth_mm) + 1, CELL_MM)
     maps = ndimage.gaussian_filter1d(path.straightened(seen, xs, ys), LEVEL_MM / STATION_MM, 1)

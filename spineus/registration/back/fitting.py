@@ -2,42 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
+from spineus.arrays import Array
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.network import Network, shipped_predictor
-from spineus.registration.back.centreline import trace_spine
 from spineus.registration.back.counting import Count, Name, counts
+from spineus.registration.back.stations import read_stations
 from spineus.registration.back.verdict import (
     POOR_SHARE,
-    SURE_NATS,
+    UPSIDE_DOWN_NATS,
     Counts,
     bone_agreements,
     judged,
     too_short,
 )
+from spineus.registration.back.weighing import stepped, weighed
 from spineus.registration.fit import Fit
-from spineus.registration.landmarks import Landmark, to_landmarks
-from spineus.registration.matching import to_scan
+from spineus.registration.landmarks import Landmark
 from spineus.registration.placement import Placement
-from spineus.registration.refine import TRIAL, Problem, try_starts
-from spineus.registration.solver import solve
+from spineus.registration.refine import Problem
 from spineus.registration.sweep import SweepObservation, observe_sweep
 from spineus.scan import Field, Scan, find_field
 from spineus.scan.axes import STARTS, sweep_axes
 from spineus.shape import SpineModel, similarity
 from spineus.shape.deformity import variants, with_deformity
-from spineus.steps import Progress, Steps, in_background, portion
+from spineus.steps import Progress, Steps, in_parallel, portion
 
-# Each step's shape modes, and the distance in mm within which bone draws the model.
-FINAL = ((10, 2.5), (20, 2.0), (30, 1.5), (45, 1.2), (60, 1.2), (60, 1.0), (60, 1.0))
+FINAL = ((30, 2.0), (45, 1.5), (60, 1.2), (60, 1.0), (60, 1.0))  # as `weighing.STAGES`
 SHORTEST_MM = 15.0
-NATS_PER_BONE = 9.0  # for each unit of agreement with the scan
 MOST_RETRIED = 3
-RETRY_LEANS_DEG = (0, -12, 12)
+RETRY_LEANS_DEG, RETRY_MM = (0, -12, 12), (4.0, 3.0, 2.0, 1.5)
 CLEARLY_BETTER = 0.03  # in a bone's agreement
 
 
@@ -101,40 +100,28 @@ def fit_back(
     landmarks: Sequence[Landmark] = (),
 ) -> Steps[Fit]:
     """`fit_sweep`, for a sweep whose bone has been found already."""
-    model, up = _scoliotic(model), seen.axes.matrix[2]
-    if np.ptp(seen.faces[0] @ up) < SHORTEST_MM:
+    model = _scoliotic(model)
+    if seen.length_mm < SHORTEST_MM:
         return too_short(seen, model)
-
-    def counted(sign: int, name: Name | None = None) -> Steps[list[Count]]:
-        seeking = Progress(0.05, "Following the spine")
-        line = yield from in_background(lambda: trace_spine(seen, model, sign * up), seeking)
-        return (yield from portion(counts(seen, model, *line, name), 0.1, 0.2))
-
-    free = yield from counted(1)
-    found = Counts(
-        (yield from counted(1, name)) if name else free, free, (yield from counted(-1)), name
-    )
-    if name and free and not found.named:
+    upright, turned = yield from portion(read_stations(seen, model), 0, 0.15)
+    searches = [(upright, None), (turned, None)] + [(upright, name)] * bool(name)
+    counting = in_parallel(lambda each: counts(model, *each), searches, "Counting the levels")
+    free, upside_down, *named = yield from portion(counting, 0.15, 0.2)
+    if not free:
+        return too_short(seen, model)
+    if name and not named[0]:
         raise InputError(
             f"That vertebra cannot be {name.level}, since the others in the sweep would have no "
             "names. Check the name, and where the sweep began."
         )
-    if not found.named:
-        return too_short(seen, model)
-    settled, tried = yield from portion(_settle(seen, found.named), 0.3, 0.4)
-    found = found._replace(named=settled, free=found.free if name else settled)
-    if (
-        found.upside_down
-        and 0 <= found.free[0].evidence - found.upside_down[0].evidence < SURE_NATS
-    ):
-        rival = found.upside_down[0]
-        both, _ = yield from _settle(seen, [found.free[0], rival])
-        found = found._replace(upside_down=[each for each in both if each.poses is rival.poses])
-    start = settled[0].spine
-    spine = yield from portion(_retry_poor_bones(seen, tried), 0.4, 0.5)
-    problem = Problem((seen,), len(start.model.gaps) // 2, landmarks)
-    spine = yield from portion(_converge(problem, spine), 0.5, 0.95)
+    found = yield from portion(_compared(seen, free, upside_down, name, *named), 0.2, 0.7)
+    spine = yield from portion(_retry_poor_bones(seen, found.named[0].spine), 0.7, 0.8)
+    for done, stage in enumerate(FINAL):
+        yield Progress(0.8 + 0.15 * done / len(FINAL), "Fitting the model", spine.meshes)
+        spine = stepped(seen, spine, stage, landmarks)
     yield Progress(0.95, "Judging the fit", spine.meshes)
+    problem = Problem((seen,), len(spine.model.gaps) // 2, landmarks)
+    start = replace(found.named[0].spine, weights=spine.weights[:, :0])
     return judged(Fit(problem, spine.with_modes(model.mode_count), start), seen, found)
 
 
@@ -159,26 +146,20 @@ def _scoliotic(model: SpineModel | None) -> SpineModel:
     return with_deformity(model or SpineModel.load(first="T1", last="S1"))
 
 
-def _settle(seen: SweepObservation, counts: list[Count]) -> Steps[tuple[list[Count], Placement]]:
-    """Counts that are close are compared again, with their bones in place. Gives the best's too."""
-    close = [count for count in counts if count.evidence > counts[0].evidence - SURE_NATS]
-    tried = []
-    for count in close:
-        tried += yield from try_starts(Problem((seen,), 0), [count.spine])
-    gains = [NATS_PER_BONE * len(counts[0].poses) * (each.score - tried[0].score) for each in tried]
-    again = [replace(c, evidence=c.evidence + gain) for c, gain in zip(close, gains, strict=True)]
-    best = int(np.argmax([count.evidence for count in again]))
-    return sorted([*again, *counts[len(close) :]], key=lambda c: -c.evidence), tried[best].spine
-
-
-def _converge(problem: Problem, spine: Placement) -> Steps[Placement]:
-    """Bones are not pushed apart: a curve's are wedged, and the model's would straighten it."""
-    for done, (modes, reach_mm) in enumerate(FINAL):
-        yield Progress(done / len(FINAL), "Fitting the model", spine.meshes)
-        spine = spine.with_modes(modes)
-        terms = to_scan(problem.observations, spine, reach_mm)
-        spine = solve(spine, terms + to_landmarks(spine, problem.landmarks), 1.0)
-    return spine
+def _compared(
+    seen: SweepObservation,
+    free: list[Count],
+    upside_down: list[Count],
+    name: Name | None,
+    named: Sequence[Count] = (),
+) -> Steps[Counts]:
+    head_lead = free[0].evidence - max((each.evidence for each in upside_down), default=0)
+    free = yield from portion(weighed(seen, free), 0, 0.6)
+    named = (yield from portion(weighed(seen, named), 0.6, 0.9)) if name else free
+    if upside_down and abs(head_lead) < UPSIDE_DOWN_NATS:
+        rival, *_ = yield from portion(weighed(seen, upside_down), 0.9, 1)
+        head_lead = (head_lead + free[0].evidence - rival.evidence) / 2
+    return Counts(named, free[0], head_lead, name)
 
 
 def _retry_poor_bones(seen: SweepObservation, spine: Placement) -> Steps[Placement]:
@@ -186,27 +167,37 @@ def _retry_poor_bones(seen: SweepObservation, spine: Placement) -> Steps[Placeme
     agreements = bone_agreements(seen, spine)
     poor = np.flatnonzero(agreements < POOR_SHARE * np.nanmedian(agreements))
     # The centreline strays most on the broad sacrum, so the lowest bone is always tried again.
-    for bone in [*poor[np.argsort(agreements[poor])][:MOST_RETRIED], len(agreements) - 1]:
+    bones = dict.fromkeys([*poor[np.argsort(agreements[poor])][:MOST_RETRIED], len(agreements) - 1])
+
+    def retried(start: Placement) -> tuple[Placement, Array]:
+        for reach_mm in RETRY_MM:
+            start = stepped(seen, start, (start.weights.shape[1], reach_mm))
+        return start, bone_agreements(seen, start)
+
+    for done, bone in enumerate(bones):
         some = slice(max(bone - 1, 0), bone + 2)
         levels, own = spine.model.levels[some], bone - some.start
         near = Placement(
             spine.model.stretch(levels[0], levels[-1]), spine.poses[some], spine.weights[some]
         )
-        best, to_beat = near, bone_agreements(seen, near)[own] + CLEARLY_BETTER
-        joints = near.model.joints
-        starts = [near.poses[own - 1] @ joints[own - 1].mean] if own else []
-        starts += (
-            [near.poses[own + 1] @ np.linalg.inv(joints[own].mean)] if own < len(joints) else []
-        )
-        for pose in starts:
-            for lean in np.radians(RETRY_LEANS_DEG):
-                yield Progress(0.5, "Trying other positions")
-                again = replace(near, poses=near.poses.copy())
-                again.poses[own] = pose @ similarity.exp(np.array([0, lean, 0, 0, 0, 0, 0]))
-                for stage in TRIAL:
-                    again = Problem((seen,), 0).step(again, *stage)
-                if (agreement := bone_agreements(seen, again)[own]) > to_beat:
-                    best, to_beat = again, agreement
-        spine = replace(spine, poses=spine.poses.copy())
-        spine.poses[some] = best.poses
+        trying = in_parallel(retried, _fresh_starts(near, own), "Trying other positions")
+        tried = yield from portion(trying, done / len(bones), (done + 1) / len(bones))
+        best, agreement = max(tried, key=lambda each: np.nan_to_num(each[1][own]))
+        if agreement[own] > bone_agreements(seen, near)[own] + CLEARLY_BETTER:
+            spine = Placement(spine.model, spine.poses.copy(), spine.weights.copy())
+            spine.poses[some], spine.weights[some] = best.poses, best.weights
     return spine
+
+
+def _fresh_starts(spine: Placement, bone: int) -> list[Placement]:
+    """With one bone in its mean shape, where each neighbour would have it, at several leans."""
+    joints, starts = spine.model.joints, []
+    poses = [spine.poses[bone - 1] @ joints[bone - 1].mean] if bone else []
+    if bone < len(joints):
+        poses.append(spine.poses[bone + 1] @ np.linalg.inv(joints[bone].mean))
+    for pose, lean in product(poses, np.radians(RETRY_LEANS_DEG)):
+        start = Placement(spine.model, spine.poses.copy(), spine.weights.copy())
+        start.poses[bone] = pose @ similarity.exp(np.array([0, lean, 0, 0, 0, 0, 0]))
+        start.weights[bone] = 0
+        starts.append(start)
+    return starts

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from spineus.arrays import Array, transform_points, unit
 from spineus.registration.placement import Placement
-from spineus.shape import SIDES, SpineModel, similarity
+from spineus.shape import SpineModel, similarity
 
 CELL_MM = 3.0
 XS, YS, ZS = (CELL_MM * np.arange(*ends) for ends in ((-9, 10), (-10, 7), (-8, 9)))
@@ -27,11 +27,7 @@ CROSS_SECTIONS = 5
 def level_frames(model: SpineModel) -> Array:
     """In each vertebra's own frame: one on the back of its laminae, along the line of them all."""
     spine = Placement.mean(model)
-    laminae = [
-        np.concatenate([model.region(f"{side} lamina", level) for side in SIDES])
-        for level in model.levels
-    ]
-    places = np.array([spine.vertices[ids].mean(axis=0) for ids in laminae])
+    places = np.array([spine.vertices[model.laminae(x)].mean(axis=0) for x in model.levels])
     up = unit(-np.gradient(places, axis=0))
     right = np.broadcast_to([1.0, 0, 0], up.shape)
     frames = np.tile(np.eye(4), (len(up), 1, 1))

@@ -22,8 +22,12 @@ def rib_echoes(seen: SweepObservation, line: Centreline, size: float) -> Array:
     """At each station: positive beside ribs, negative where there is none, and 0 out of view."""
     inside, echoes, _ = line.straightened(seen, size * np.r_[ASIDE_MM, -ASIDE_MM], size * DEPTHS_MM)
     excess = (echoes.max(axis=2) - RIB_ECHO) * inside[..., LIKELIEST_DEPTHS].min(axis=2)
-    # A rib slopes down from its vertebra.
-    return np.asarray(ndimage.uniform_filter1d(excess.mean(axis=1), STATIONS, origin=STATIONS // 4))
+    return np.asarray(excess.mean(axis=1))
+
+
+def at_vertebrae(echoes: Array) -> Array:
+    """Those that a vertebra at each station would own. A rib slopes down from its vertebra."""
+    return np.asarray(ndimage.uniform_filter1d(echoes, STATIONS, origin=STATIONS // 4))
 
 
 def rib_signs(levels: Sequence[Level]) -> Array:

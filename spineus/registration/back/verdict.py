@@ -1,5 +1,6 @@
 """Whether to trust the fit of a back, and what its levels rest on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from spineus.findings.back import BackDoubt, BackFailure, BackNote, LevelEvidenc
 from spineus.findings.fit import FitDoubt, FitFailure
 from spineus.registration.back.counting import Count, Name
 from spineus.registration.back.ribs import last_rib
+from spineus.registration.back.weighing import ends_on_t1
 from spineus.registration.fit import Fit
 from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
@@ -21,18 +23,18 @@ from spineus.shape import Level, SpineModel, similarity
 POOR_SHARE = 0.7  # of the median bone's agreement
 LOST_SHARE = 0.45
 LEAST_LINES = 0.45  # of an even share: with fewer scan lines, a bone is inferred and not judged
-SURE_NATS = 9.0  # by which one count of the levels, or one head direction, must beat the others
-UPSIDE_DOWN_NATS = 30.0
+SURE_NATS = 7.0  # by which one count of the levels must beat the others
+CONTRADICTING_NATS = 15.0  # likewise the user's, who may have seen a radiograph
+RENAMED_SHARE, UNRIVALLED_NATS = 0.3, 50.0
+HEAD_NATS, UPSIDE_DOWN_NATS = 9.0, 30.0  # by which the stated start must lead, and may trail
 TWO_BONES_MM, THREE_BONES_MM = 55.0, 80.0
 SIZES = (0.62, 1.25)  # of the mean adult's
 
 
 class Counts(NamedTuple):
-    """Each list has its best first."""
-
-    named: list[Count]  # those that keep to the user's name, or else all
-    free: list[Count]
-    upside_down: list[Count]
+    named: Sequence[Count]  # those that keep to the user's name, or else all; the best first
+    free: Count  # the best, whatever that name
+    head_lead: float  # in nats, over the best count upside down
     name: Name | None
 
 
@@ -50,18 +52,26 @@ def too_short(seen: SweepObservation, model: SpineModel) -> Fit:
 def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
     limits, start, levels = fit.problem.limits, str(seen.axes.start), fit.model.levels
     (echoes, shadows), by_bone = seen.agreement(fit.spine), bone_agreements(seen, fit.spine)
-    best, *rivals = found.named
-    head_lead = found.free[0].evidence - max((x.evidence for x in found.upside_down), default=0)
-    level_lead = best.evidence - max((each.evidence for each in rivals), default=0)
+    best, head_lead = found.named[0], found.head_lead
+    is_lumbar = np.array([level.is_lumbar for level in levels])
+    is_thoracic = np.array([level.startswith("T") for level in levels])
+    # The lumbar names can be sure where the thoracic ones are not, and a needle needs only those.
+    level_lead = _lead(found.named, is_lumbar if is_lumbar.any() else ~is_lumbar)
+    chest_lead = _lead(found.named, is_thoracic)
     size = float(similarity.scale_of(fit.spine.poses).mean())
     miss = max((mark.distance_mm(fit.spine) for mark in fit.problem.landmarks), default=0.0)
-    lost = [x for x, own in zip(levels, by_bone, strict=True) if own < LOST_SHARE * echoes]
+    # T1 answers for the scan lines above it too, which meet the neck.
+    judgeable = [(x, own) for x, own in zip(levels, by_bone, strict=True) if x is not Level.T1]
+    lost = [level for level, own in judgeable if own < LOST_SHARE * echoes]
     heights = np.sort(seen.faces[0] @ seen.axes.course)
     gap_mm = float(np.diff(heights).max())
     shows_sacrum = levels[-1] is Level.S1 and by_bone[-1] > LOST_SHARE * echoes
     # A model gives its own names to the bones that it lacks, and no rival count can show that.
     first, *_, last = best.levels
     can_count = shows_sacrum or (first, last) == (Level.T1, Level.S1)
+    thoracic, lumbar = (sum(level.startswith(letter) for level in best.levels) for letter in "TL")
+    is_odd = bool(best.variant.odd_region)
+    is_sure = level_lead >= SURE_NATS and best.variant.odd_region != "L"
     failures = {
         BackFailure.UPSIDE_DOWN(start=start): head_lead < -UPSIDE_DOWN_NATS,
         BackFailure.NO_SPINE(): echoes < limits.no_spine and head_lead >= -UPSIDE_DOWN_NATS,
@@ -73,20 +83,25 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
         BackDoubt.FEW_BONES(): np.ptp(heights) < THREE_BONES_MM,
         BackDoubt.GAP(mm=gap_mm): gap_mm > TWO_BONES_MM,
         BackDoubt.PART_OF_A_MODEL(first=first, last=last): not (can_count or found.name),
-        BackDoubt.UPSIDE_DOWN(start=start): head_lead < SURE_NATS,
-        BackDoubt.LEVELS_GUESSED(): level_lead < SURE_NATS and not found.name,
+        BackDoubt.UPSIDE_DOWN(start=start): head_lead < HEAD_NATS,
+        BackDoubt.LEVELS_GUESSED(): not (is_sure or found.name),
         BackDoubt.POOR_BONES(levels=", ".join(lost)): bool(lost),
         FitDoubt.SIZE(size=size): not SIZES[0] <= size <= SIZES[1],
         FitDoubt.LANDMARK_MISSED(mm=miss): miss > LARGEST_MISS_MM,
     }
     is_kept = bool(found.name and found.name.nearest_level(fit.spine) == found.name.level)
-    is_outdone = can_count and found.free[0].evidence > best.evidence + SURE_NATS
+    is_outdone = can_count and found.free.evidence > best.evidence + CONTRADICTING_NATS
     if found.name and (is_outdone or not is_kept):
-        seen_as = found.name.nearest_level(found.free[0].spine)
+        seen_as = found.name.nearest_level(found.free.spine)
         doubts[BackDoubt.LEVELS_CONTRADICTED(named=found.name.level, seen=seen_as)] = True
-    evidence = _level_evidence(
-        best, found.name if is_kept else None, shows_sacrum, can_count and level_lead >= SURE_NATS
-    )
+    name = found.name if is_kept else None
+    evidence = _level_evidence(best, name, shows_sacrum, can_count and is_sure)
+    if is_odd:
+        evidence.append(LevelEvidence.UNUSUAL_COUNT(thoracic=thoracic, lumbar=lumbar))
+    if is_thoracic.mean() > RENAMED_SHARE and not (name and name.level.startswith("T")):
+        # Shapes cannot confirm the count: those of a spine with eleven can pass for T2 to T12.
+        is_twelve = chest_lead >= SURE_NATS and not is_odd and ends_on_t1(seen, fit.spine)
+        evidence += [(LevelEvidence.BOTH_ENDS if is_twelve else BackDoubt.ONLY_COUNTED)()] * is_sure
     if findings := [finding for finding, applies in failures.items() if applies]:
         verdict = Verdict.FAILED
     elif findings := [finding for finding, applies in doubts.items() if applies]:
@@ -99,12 +114,24 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
         "shadow_agreement": shadows,
         "evidence_nats": best.evidence,
         "level_lead_nats": level_lead,
+        "chest_lead_nats": chest_lead,
         "head_lead_nats": head_lead,
         "size": size,
         "landmark_miss_mm": miss,
     }
     numbers = {key: round(float(value), 3) for key, value in measures.items()}
     return replace(fit, measures=numbers, verdict=verdict, findings=tuple(findings))
+
+
+def _lead(counts: Sequence[Count], bones: Array) -> float:
+    """Of the best count, over any that gives other names to many of these of its bones."""
+    best, *others = counts
+    leads = [
+        best.evidence - other.evidence
+        for other in others
+        if best.renamed_in(other)[bones].sum() > RENAMED_SHARE * bones.sum()
+    ]
+    return min([*leads, UNRIVALLED_NATS])
 
 
 def _level_evidence(
@@ -116,9 +143,4 @@ def _level_evidence(
         evidence = [(LevelEvidence.SACRUM if shows_sacrum else LevelEvidence.SHAPES)()] * is_sure
     if rib := last_rib(count.spine.model.levels, count.rib_echoes):
         evidence.append(LevelEvidence.LAST_RIB(level=rib))
-    thoracic, lumbar = (sum(level.startswith(letter) for level in count.levels) for letter in "TL")
-    if count.variant.is_unusual:
-        evidence.append(LevelEvidence.UNUSUAL_COUNT(thoracic=thoracic, lumbar=lumbar))
-    elif count.spine.model.levels[0].startswith("T") and not name:
-        evidence.append(LevelEvidence.USUAL_COUNT())
     return evidence
