@@ -44,7 +44,14 @@ def within_ends(poses: Array, ras: Array) -> Array:
 
 
 def contrasts(behind_mm: Array, echo: Array, inside: Array, *observed: Array) -> Array:
-    """Products that sum to the correlation of predicted with observed echoes, and of shadows.
+    """Products that sum to the correlation of predicted with observed echoes, and of shadows."""
+    return np.array([a * b for a, b in standardised_pairs(behind_mm, echo, inside, *observed)])
+
+
+def standardised_pairs(
+    behind_mm: Array, echo: Array, inside: Array, *observed: Array
+) -> list[tuple[Array, Array]]:
+    """The predicted and the observed echoes, and then the shadows.
 
     Arrays are shaped (line, depth, line). Each depth's mean is taken out first: layers of skin and
     fascia then count for nothing.
@@ -54,7 +61,7 @@ def contrasts(behind_mm: Array, echo: Array, inside: Array, *observed: Array) ->
     begins, full = SHADOW_ONSET_MM
     shadow = ((behind - begins) / (full - begins)).clip(0, 1) * np.exp(-behind / SHADOW_FADE_MM)
     pairs = zip((ridge, shadow), observed, strict=True)
-    return np.array([_standardised(a, inside) * _standardised(b, inside) for a, b in pairs])
+    return [(_standardised(a, inside), _standardised(b, inside)) for a, b in pairs]
 
 
 def _standardised(values: Array, inside: Array) -> Array:

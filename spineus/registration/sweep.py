@@ -128,11 +128,21 @@ class SweepObservation:
         return self._visibility(spine).vertices
 
     def agreement(self, spine: Placement) -> tuple[float, float]:
-        echoes, shadows = self.agreement_by_bone(spine)[0].sum(axis=1)
+        echoes, shadows = (np.vdot(*pair) for pair in self._compared(spine)[0])
         return float(echoes), float(shadows)
 
     def agreement_by_bone(self, spine: Placement) -> tuple[Array, Array]:
-        """Each bone's part (2, bones) in the agreement, and its share of the scan lines."""
+        """The correlation of the echoes along each bone's scan lines, and its share of those."""
+        ((predicted, observed), _), bones, counted = self._compared(spine)
+        products = predicted * observed, predicted**2, observed**2
+        both, first, second, lines = (
+            np.bincount(bones, each.ravel(), len(spine.poses))
+            for each in (*(each.sum(axis=1) for each in products), counted)
+        )
+        return both / np.sqrt(first * second + 1e-12), lines / max(lines.sum(), 1)
+
+    def _compared(self, spine: Placement) -> tuple[list[tuple[Array, Array]], Array, Array]:
+        """`beams.standardised_pairs`, each scan line's bone, and whether that line counts."""
         seen, (ras, cells, depths, inside, *observed) = self._visibility(spine), self._lines
         points, each_line = ras.reshape(-1, 3), np.arange(cells.size)
         near = KDTree(spine.poses[:, :3, 3]).query(points, min(NEAR_BONES, len(spine.poses)))[1]
@@ -141,12 +151,8 @@ class SweepObservation:
         bones, aside = near[each_line, own], np.abs(local[each_line, own, 0])
         counted = (aside.reshape(cells.shape) < BESIDE_MM) & beams.within_ends(spine.poses, ras)
         first, echo = (each.take(cells)[:, None] for each in (seen.first_mm, seen.echo))
-        parts = beams.contrasts(depths - first, echo, inside * counted[:, None], *observed)
-        sums = [
-            np.bincount(bones, each.ravel(), len(spine.poses))
-            for each in (*parts.sum(axis=2), counted / max(counted.sum(), 1))
-        ]
-        return np.array(sums[:2]), sums[2]
+        inside = inside * counted[:, None]
+        return beams.standardised_pairs(depths - first, echo, inside, *observed), bones, counted
 
     def _visibility(self, spine: Placement) -> beams.Visibility:
         found = self._locate(spine.vertices.take(spine.model.rear, axis=0))

@@ -20,7 +20,7 @@ from spineus.registration.sweep import SweepObservation
 from spineus.registration.verdict import LARGEST_MISS_MM
 from spineus.shape import Level, SpineModel, similarity
 
-POOR_SHARE = 0.7  # of the median bone's agreement
+POOR_SHARE = 0.8  # of the median bone's agreement
 LOST_SHARE = 0.45
 LEAST_LINES = 0.45  # of an even share: with fewer scan lines, a bone is inferred and not judged
 SURE_NATS = 7.0  # by which one count of the levels must beat the others
@@ -40,8 +40,8 @@ class Counts(NamedTuple):
 
 def bone_agreements(seen: SweepObservation, spine: Placement) -> Array:
     """Each bone's echo agreement; NaN for one that the sweep hardly crossed."""
-    parts, shares = seen.agreement_by_bone(spine)
-    return np.asarray(parts[0] / np.where(shares * len(shares) > LEAST_LINES, shares, np.nan))
+    correlations, shares = seen.agreement_by_bone(spine)
+    return np.where(shares * len(shares) > LEAST_LINES, correlations, np.nan)
 
 
 def too_short(seen: SweepObservation, model: SpineModel) -> Fit:
