@@ -37,7 +37,7 @@ def name_at_tip(fit: Fit, ras: ArrayLike, level: str) -> Name:
 
 def can_name_points(findings: Iterable[Finding]) -> bool:
     """Whether a measurement with these findings has levels that are at least counted."""
-    return doubts_among(findings) <= {BackDoubt.ONLY_COUNTED}
+    return doubts_among(findings) <= {BackDoubt.ONLY_COUNTED, BackDoubt.CUT_CURVE}
 
 
 def named_by(processes: Processes, tips: Mapping[Level, Array]) -> Processes:

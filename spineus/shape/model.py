@@ -20,8 +20,7 @@ from spineus.arrays import Array, transform_points
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.shape import similarity
-from spineus.shape.anatomy import SIDES
-from spineus.shape.levels import Gap, Level
+from spineus.shape.levels import SIDES, Gap, Level
 from spineus.shape.mesh import Mesh
 from spineus.shape.storage import load_chain, save_chain
 from spineus.shape.vertebra import Chain, Joint, Variation, Vertebra

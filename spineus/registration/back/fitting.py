@@ -2,42 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
-import numpy as np
-
-from spineus.arrays import Array
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.network import Network, shipped_predictor
 from spineus.registration.back.counting import Count, Name, counts
+from spineus.registration.back.retrying import retry_poor_bones
 from spineus.registration.back.stations import read_stations
 from spineus.registration.back.verdict import (
-    POOR_SHARE,
     UPSIDE_DOWN_NATS,
     Counts,
-    bone_agreements,
     judged,
     too_short,
 )
 from spineus.registration.back.weighing import stepped, weighed
 from spineus.registration.fit import Fit
 from spineus.registration.landmarks import Landmark
-from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
 from spineus.registration.sweep import SweepObservation, observe_sweep
 from spineus.scan import Field, Scan, find_field
 from spineus.scan.axes import STARTS, sweep_axes
-from spineus.shape import SpineModel, similarity
+from spineus.shape import SpineModel
 from spineus.shape.deformity import variants, with_deformity
 from spineus.steps import Progress, Steps, in_parallel, portion
 
 FINAL = ((30, 2.0), (45, 1.5), (60, 1.2), (60, 1.0), (60, 1.0))  # as `weighing.STAGES`
 SHORTEST_MM = 15.0
-MOST_RETRIED = 3
-RETRY_LEANS_DEG, RETRY_MM = (0, -12, 12), (4.0, 3.0, 2.0, 1.5)
-CLEARLY_BETTER = 0.03  # in a bone's agreement
 
 
 @checked
@@ -115,7 +106,7 @@ def fit_back(
             "names. Check the name, and where the sweep began."
         )
     found = yield from portion(_compared(seen, free, upside_down, name, *named), 0.2, 0.7)
-    spine = yield from portion(_retry_poor_bones(seen, found.named[0].spine), 0.7, 0.8)
+    spine = yield from portion(retry_poor_bones(seen, found.named[0].spine), 0.7, 0.8)
     for done, stage in enumerate(FINAL):
         yield Progress(0.8 + 0.15 * done / len(FINAL), "Fitting the model", spine.meshes)
         spine = stepped(seen, spine, stage, landmarks)
@@ -160,44 +151,3 @@ def _compared(
         rival, *_ = yield from portion(weighed(seen, upside_down), 0.9, 1)
         head_lead = (head_lead + free[0].evidence - rival.evidence) / 2
     return Counts(named, free[0], head_lead, name)
-
-
-def _retry_poor_bones(seen: SweepObservation, spine: Placement) -> Steps[Placement]:
-    """A bone that sits badly is started again from each neighbour, with only those beside it."""
-    agreements = bone_agreements(seen, spine)
-    poor = np.flatnonzero(agreements < POOR_SHARE * np.nanmedian(agreements))
-    # The centreline strays most on the broad sacrum, so the lowest bone is always tried again.
-    bones = dict.fromkeys([*poor[np.argsort(agreements[poor])][:MOST_RETRIED], len(agreements) - 1])
-
-    def retried(start: Placement) -> tuple[Placement, Array]:
-        for reach_mm in RETRY_MM:
-            start = stepped(seen, start, (start.weights.shape[1], reach_mm))
-        return start, bone_agreements(seen, start)
-
-    for done, bone in enumerate(bones):
-        some = slice(max(bone - 1, 0), bone + 2)
-        levels, own = spine.model.levels[some], bone - some.start
-        near = Placement(
-            spine.model.stretch(levels[0], levels[-1]), spine.poses[some], spine.weights[some]
-        )
-        trying = in_parallel(retried, _fresh_starts(near, own), "Trying other positions")
-        tried = yield from portion(trying, done / len(bones), (done + 1) / len(bones))
-        best, agreement = max(tried, key=lambda each: np.nan_to_num(each[1][own]))
-        if agreement[own] > bone_agreements(seen, near)[own] + CLEARLY_BETTER:
-            spine = Placement(spine.model, spine.poses.copy(), spine.weights.copy())
-            spine.poses[some], spine.weights[some] = best.poses, best.weights
-    return spine
-
-
-def _fresh_starts(spine: Placement, bone: int) -> list[Placement]:
-    """With one bone in its mean shape, where each neighbour would have it, at several leans."""
-    joints, starts = spine.model.joints, []
-    poses = [spine.poses[bone - 1] @ joints[bone - 1].mean] if bone else []
-    if bone < len(joints):
-        poses.append(spine.poses[bone + 1] @ np.linalg.inv(joints[bone].mean))
-    for pose, lean in product(poses, np.radians(RETRY_LEANS_DEG)):
-        start = Placement(spine.model, spine.poses.copy(), spine.weights.copy())
-        start.poses[bone] = pose @ similarity.exp(np.array([0, lean, 0, 0, 0, 0, 0]))
-        start.weights[bone] = 0
-        starts.append(start)
-    return starts

@@ -20,8 +20,7 @@ from spineus.registration.sweep import SweepObservation
 from spineus.registration.verdict import LARGEST_MISS_MM
 from spineus.shape import Level, SpineModel, similarity
 
-POOR_SHARE = 0.8  # of the median bone's agreement
-LOST_SHARE = 0.45
+LOST_SHARE = 0.5  # of the whole spine's agreement
 LEAST_LINES = 0.45  # of an even share: with fewer scan lines, a bone is inferred and not judged
 SURE_NATS = 7.0  # by which one count of the levels must beat the others
 CONTRADICTING_NATS = 15.0  # likewise the user's, who may have seen a radiograph
