@@ -1,6 +1,6 @@
 """Set the verdict's limits for a predictor, and write them into its file.
 
-    python Testing/benchmarks/calibrate_limits.py DATA CACHE PREDICTOR.npz [--count 20]
+    python Testing/benchmarks/calibrate_limits.py DATA CACHE PREDICTOR.npz [--count 40]
 
 The fits are to the volumes of own_volumes.py, each also tried upside down, and to volumes that hold
 no spine. Each limit keeps clear of the worst wrong case, and is never less than a share of the
@@ -15,25 +15,24 @@ from registration_accuracy import measure
 
 from spineus.network import Network, write_limits
 from spineus.registration import register
-from spineus.shape import SIDES
 from spineus.steps import finish
 
 NO_SPINE_SHARE, FAINT_SHARE, LEAD_SHARE = 0.47, 0.66, 0.08
 MARGIN = 0.02
-TRUSTS = (0.25, 0.18, 0.12, 0.08, 0.05)
+TRUSTS = (0.25, 0.21, 0.18, 0.15, 0.12, 0.08, 0.05)
 SPINELESS = 3
 
 
 def joints_inside_radius(case, fit, trust):
     problem = replace(fit.problem)
     vars(problem)["limits"] = replace(fit.problem.limits, trust=trust)
-    joints = [replace(fit, problem=problem).facet_joint(case.level, side) for side in SIDES]
+    joints = replace(fit, problem=problem).joints
     errors = np.linalg.norm([joint.ras for joint in joints] - case.facets, axis=1)
     return errors <= [joint.radius95_mm for joint in joints]
 
 
 def main():
-    volumes, options = OwnVolumes.from_command_line(__doc__, "predictor", count=20)
+    volumes, options = OwnVolumes.from_command_line(__doc__, "predictor", count=40)
     predictor, right, inside = Network.load(options.predictor), [], []
     for case in volumes.cases(options.count):
         model = volumes.model_without(case.name)

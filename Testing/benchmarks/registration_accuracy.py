@@ -1,6 +1,6 @@
 """Fit simulated volumes of real spines, each with its person left out of the model.
 
-    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 30]
+    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 60]
 
 The volumes are those of own_volumes.py. Each is also fitted with its own bones, as a CT in the
 other posture would give them.
@@ -12,18 +12,16 @@ import numpy as np
 from own_volumes import OwnVolumes
 
 from spineus.registration import patient_model, register, register_bones
-from spineus.shape import SIDES
 from spineus.steps import finish
 
 
 def measure(case, fit):
     row = {}
     for part in ("seen", "whole"):
-        gaps = [fit.meshes[x].distances(p) for x, p in getattr(case, part).items() if len(p)]
+        gaps = [fit.meshes[x].distances(p[:500]) for x, p in getattr(case, part).items() if len(p)]
         row[f"{part}_rms_mm"] = np.sqrt(np.mean(np.concatenate(gaps) ** 2))
-    joints = [fit.facet_joint(case.level, side) for side in SIDES]
-    errors = np.linalg.norm([joint.ras for joint in joints] - case.facets, axis=1)
-    radii = np.array([joint.radius95_mm for joint in joints])
+    errors = np.linalg.norm([joint.ras for joint in fit.joints] - case.facets, axis=1)
+    radii = np.array([joint.radius95_mm for joint in fit.joints])
     right, good = row["seen_rms_mm"] <= 3.5 and errors.max() <= 8, fit.verdict == "good"
     return row | {
         "facet_mm": errors.mean(),
