@@ -177,7 +177,7 @@ def showing(fit, **values):
     return replace(fit, problem=replace(fit.problem, observations=(seen,)))
 
 
-@pytest.mark.parametrize(("beyond_mm", "is_posterior"), [(2, True), (-4, True), (13, False)])
+@pytest.mark.parametrize(("beyond_mm", "is_posterior"), [(2, True), (-2.9, True), (17, False)])
 def test_a_complex_on_a_paths_line_gives_the_depth_unless_it_may_be_the_anterior_one(
     fit, plan, beyond_mm, is_posterior
 ):

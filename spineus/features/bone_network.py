@@ -10,7 +10,7 @@ from spineus.arrays import Array, batches, box_around
 from spineus.classes import BONES, COMPLEXES, Anatomy
 from spineus.errors import InputError
 from spineus.features.crosswise import AXES, from_crossings, on_sparse_grid, planes_read
-from spineus.features.network_inputs import FIELD_CHANNEL, as_channels
+from spineus.features.network_inputs import FIELD_CHANNEL, as_channels, crosswise_maps, input_maps
 from spineus.network import Network, Output, chances_of
 from spineus.scan import Picture
 from spineus.steps import Progress, Steps, in_parallel, portion
@@ -18,6 +18,8 @@ from spineus.steps import Progress, Steps, in_parallel, portion
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
 NEEDED = Anatomy.BONE_SURFACE, Anatomy.SHADOW
 LOOKING = "Looking for bone"
+
+Readings = Sequence[Sequence[Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +33,16 @@ class BoneMaps:
     complexes: dict[Anatomy, Array]  # the chance of each, if it names them
 
 
-def map_bone(picture: Picture, inputs: Sequence[Array], predictor: Network) -> Steps[BoneMaps]:
-    """The picture has the predictor's `bone_spacing_mm`, and `inputs` are its `input_maps`."""
+def readings_of(picture: Picture) -> list[list[Array]]:
+    """The input maps of two readings: a volume's crosswise, or frames and their mirror images."""
+    if picture.planes is None:
+        return crosswise_maps(picture)
+    inputs = input_maps(picture)
+    return [inputs, [each[..., ::-1] for each in inputs]]
+
+
+def map_bone(picture: Picture, inputs: Readings, predictor: Network) -> Steps[BoneMaps]:
+    """The picture has the predictor's `bone_spacing_mm`, and `inputs` are the `readings_of` it."""
     if not set(NEEDED) <= set(predictor.outputs):
         raise InputError("This network does not map bone surfaces. Use the shipped one.")
     further = [each for each in (*BONES, *COMPLEXES) if each in predictor.outputs]
@@ -44,24 +54,23 @@ def map_bone(picture: Picture, inputs: Sequence[Array], predictor: Network) -> S
 
 
 def _of_frames(
-    picture: Picture, inputs: Sequence[Array], predictor: Network, further: Sequence[Output]
+    picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
 ) -> Steps[list[Array]]:
     """The mean of two readings: of each frame, and of its mirror image."""
     read = partial(_read, predictor, further)
-    first = yield from portion(read(inputs), 0, 0.5)
-    second = yield from portion(read([each[..., ::-1] for each in inputs]), 0.5, 1)
+    first = yield from portion(read(inputs[0]), 0, 0.5)
+    second = yield from portion(read(inputs[1]), 0.5, 1)
     half = picture.grid.mask * np.float32(0.5)
     return [x for a, b in zip(first, second, strict=True) for x in (a + b[..., ::-1]) * half]
 
 
 def _of_volume(
-    picture: Picture, inputs: Sequence[Array], predictor: Network, further: Sequence[Output]
+    picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
 ) -> Steps[list[Array]]:
     """The mean of its readings crosswise. The further maps need no detail across the beam."""
     needed, crossed = [], []
     for done, axis in enumerate(AXES):
-        planes = [each.swapaxes(0, axis)[planes_read(picture, axis)] for each in inputs]
-        reading = _read(predictor, further, planes, planes_read(picture, 2 - axis))
+        reading = _read(predictor, further, inputs[done], planes_read(picture, 2 - axis))
         fine, coarse = yield from portion(reading, done / 2, (done + 1) / 2)
         yield Progress((done + 1) / 2, LOOKING)
         needed.append([on_sparse_grid(each, picture, axis) for each in fine])

@@ -27,6 +27,16 @@ def on_sparse_grid(planes: Array, picture: Picture, axis: int) -> Array:
     return _between(narrow.swapaxes(0, axis), across, axis)
 
 
+def in_planes_read(sparse: Array, picture: Picture, axis: int) -> Array:
+    """The reverse of `on_sparse_grid`."""
+    across, within = (
+        pixel_centres(picture.grid.shape[each], picture.grid.sparse.shape[each]) - 0.5
+        for each in (axis, 2 - axis)
+    )
+    planes = _between(sparse, across[planes_read(picture, axis)], axis).swapaxes(0, axis)
+    return _between(planes, within, 2)
+
+
 def from_crossings(lines: Array, picture: Picture) -> Array:
     """Maps (map, plane, row, column) on the lines where read planes cross, to the sparse grid."""
     for axis in reversed(AXES):

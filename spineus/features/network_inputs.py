@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spineus.arrays import Array
+from spineus.features.crosswise import AXES, in_planes_read, planes_read
 from spineus.features.shadow import brightness_below
 from spineus.scan import Picture
 
@@ -24,9 +25,21 @@ def network_inputs(picture: Picture) -> Array:
 
 
 def input_maps(picture: Picture) -> list[Array]:
-    """What the channels are made from, so that a large volume can be cut up first."""
-    toned = replace(picture, pixels=_toned(picture))
+    """What the channels are made from."""
+    toned = replace(picture, pixels=_toned(picture.pixels, _gamma(picture)))
     return [toned.pixels, brightness_below(toned, SHADOW_REACH_MM), picture.depth, picture.mask]
+
+
+def crosswise_maps(volume: Picture) -> list[list[Array]]:
+    """`input_maps` for each set of the `planes_read`. The smooth ones come from the sparse grid."""
+    smooth, gamma, sets = input_maps(volume.sparse)[1:3], _gamma(volume.sparse), []
+    for axis in AXES:
+        chosen = planes_read(volume, axis)
+        pixels, mask = (each.swapaxes(0, axis)[chosen] for each in (volume.pixels, volume.mask))
+        sets.append(
+            [_toned(pixels, gamma), *(in_planes_read(x, volume, axis) for x in smooth), mask]
+        )
+    return sets
 
 
 def as_channels(toned: Array, below: Array, depth: Array, field: Array) -> Array:
@@ -43,12 +56,15 @@ def field_of(inputs: Array) -> Array:
     return np.asarray(inputs[..., FIELD_CHANNEL] > 0.5)
 
 
-def _toned(picture: Picture) -> Array:
-    """Undo the scanner's gamma, as far as the near field's mean brightness tells it."""
+def _toned(pixels: Array, gamma: Array) -> Array:
+    lifted = np.add(pixels, BLACK_LIFT, order="C")
+    return np.asarray(np.power(lifted, gamma, out=lifted))
+
+
+def _gamma(picture: Picture) -> Array:
+    """The power that undoes the scanner's, as far as the near field's mean brightness tells it."""
     axes = None if picture.planes is None else (1, 2)
     near = picture.mask[:, ::2, ::2] & (picture.depth[:, ::2, ::2] < NEAR_FIELD_MM)
-    lifted = picture.pixels + BLACK_LIFT
-    total = (np.sqrt(lifted[:, ::2, ::2]) * near).sum(axes, keepdims=True)
+    total = (np.sqrt(picture.pixels[:, ::2, ::2] + BLACK_LIFT) * near).sum(axes, keepdims=True)
     grey = ((total / np.maximum(near.sum(axes, keepdims=True), 1)) ** 2).clip(0.01, 0.9)
-    gamma = (np.log(USUAL_GREY) / np.log(grey)).clip(*GAMMAS).astype(np.float32)
-    return np.asarray(np.power(lifted, gamma, out=lifted))
+    return np.asarray((np.log(USUAL_GREY) / np.log(grey)).clip(*GAMMAS), np.float32)

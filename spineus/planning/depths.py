@@ -12,8 +12,8 @@ from spineus.segmentation.windows import PLACING_MM, SOUND_SPEED_SHARE
 STEP_MM = 0.5
 UNSEEN_CANAL_MM = 1.5  # standard deviation of a canal's hull about the wall that it stands for
 BESIDE_LINE_MM, LEAST_POINTS = 3.0, 4  # of the posterior complex, for the line to meet it
-# It lies this far inside the bony canal. What lies further in may be the anterior complex.
-INSIDE_CANAL_MM = (-5.0, 8.0)
+# It lies this far inside the canal's hull. What lies further in may be the anterior complex.
+INSIDE_CANAL_MM = (-3.0, 12.0)
 
 
 class Depth(NamedTuple):

@@ -8,9 +8,8 @@ import numpy as np
 
 from spineus.arrays import Array
 from spineus.classes import COMPLEXES, Anatomy
-from spineus.features.bone_network import BoneMaps, map_bone
+from spineus.features.bone_network import BoneMaps, map_bone, readings_of
 from spineus.features.enhance import FILTERS, BoneFilter
-from spineus.features.network_inputs import input_maps
 from spineus.network import Network, shipped_predictor
 from spineus.parameters import DEFAULT_METHOD, Parameters, parameter
 from spineus.registration.ridges import bright_ridges, shadowing, thin, weigh
@@ -185,7 +184,7 @@ def search_bone(
     )
     predicted = earlier.predicted if earlier and chosen.network else None
     is_unread = chosen.network and predicted is None
-    inputs = in_background(lambda: input_maps(picture), looking) if is_unread else None
+    inputs = in_background(lambda: readings_of(picture), looking) if is_unread else None
     if filtered := unchanged("bone_filter"):
         enhanced = filtered.enhanced
     else:
