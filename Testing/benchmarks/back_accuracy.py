@@ -6,6 +6,7 @@ SPINES and VERTEBRAE are the folders that the shipped model is built from.
 """
 
 import argparse
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def score(case, measurement):
     good = measurement.verdict == "good"
     return {
         "called_good": good,
+        "angles_hold": measurement.angles_hold,
         "failed": False,
         "angle_error_deg": error,
         "inside_interval": low <= angle <= high,
@@ -64,7 +66,7 @@ def score(case, measurement):
 
 def run(pairs, extras, measure):
     """`measure` gives the `SpineMeasurement` of a case."""
-    usual, unusual, changes = [], [], {"repeat": [], "progressed": []}
+    backs, changes = defaultdict(list), {"repeat": [], "progressed": []}
 
     def scored(name, case):
         measurement = measure(case)
@@ -74,9 +76,10 @@ def run(pairs, extras, measure):
         return row, SpineVisit.of(measurement)
 
     for number, (first, second) in enumerate(pairs):
-        (row, earlier), (_, later) = scored(number, first), scored(f"{number}b", second)
+        (row, earlier), (again, later) = scored(number, first), scored(f"{number}b", second)
         thoracic = [name for name in first["rights"] if name.startswith("T")]
-        (usual if thoracic[-1] == "T12" else unusual).append(row)
+        group = f"twelve, from {thoracic[0]}" if thoracic[-1] == "T12" else "eleven or thirteen"
+        backs[group] += row, again
         change, true = compare_spines(earlier, later), second["angle_deg"] - first["angle_deg"]
         measured = change.largest.angle_deg if change.largest else 0
         print(f"  {first['kind']}: {change.judgement}, {measured:.1f}°, likeness {change.likeness}")
@@ -86,10 +89,9 @@ def run(pairs, extras, measure):
         )
     for name, case in extras:
         scored(name, case)
-    groups = {"twelve thoracic": usual, "eleven or thirteen": unusual, **changes}
-    for title, rows in groups.items():
+    for title, rows in (backs | changes).items():
         summarise(title, [row for row in rows if not row.get("failed")])
-    print(sum(row["failed"] for row in usual + unusual), "fits failed")
+    print(sum(row["failed"] for rows in backs.values() for row in rows), "fits failed")
 
 
 def main():

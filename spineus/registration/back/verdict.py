@@ -12,7 +12,7 @@ from spineus.findings.back import BackDoubt, BackFailure, BackNote, LevelEvidenc
 from spineus.findings.fit import FitDoubt, FitFailure
 from spineus.registration.back.counting import Count, Name
 from spineus.registration.back.ribs import last_rib
-from spineus.registration.back.weighing import ends_on_t1
+from spineus.registration.back.weighing import THREE_BONES_MM, ends_on_t1
 from spineus.registration.fit import Fit
 from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
@@ -26,7 +26,7 @@ SURE_NATS = 7.0  # by which one count of the levels must beat the others
 CONTRADICTING_NATS = 15.0  # likewise the user's, who may have seen a radiograph
 RENAMED_SHARE, UNRIVALLED_NATS = 0.3, 50.0
 HEAD_NATS, UPSIDE_DOWN_NATS = 9.0, 30.0  # by which the stated start must lead, and may trail
-TWO_BONES_MM, THREE_BONES_MM = 55.0, 80.0
+TWO_BONES_MM = 55.0
 SIZES = (0.62, 1.25)  # of the mean adult's
 
 
@@ -79,7 +79,7 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
     doubts = {
         FitDoubt.UNCALIBRATED(): not limits.calibrated,
         FitDoubt.FAINT(): echoes < limits.faint,
-        BackDoubt.FEW_BONES(): np.ptp(heights) < THREE_BONES_MM,
+        BackDoubt.FEW_BONES(): seen.length_mm < THREE_BONES_MM,
         BackDoubt.GAP(mm=gap_mm): gap_mm > TWO_BONES_MM,
         BackDoubt.PART_OF_A_MODEL(first=first, last=last): not (can_count or found.name),
         BackDoubt.UPSIDE_DOWN(start=start): head_lead < HEAD_NATS,

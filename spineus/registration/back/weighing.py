@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from spineus.arrays import unit
 from spineus.registration.back import ribs
@@ -17,7 +18,7 @@ from spineus.registration.landmarks import Landmark, to_landmarks
 from spineus.registration.matching import to_scan
 from spineus.registration.placement import Placement
 from spineus.registration.prior import prior
-from spineus.registration.solver import solve
+from spineus.registration.solver import Residuals, solve
 from spineus.registration.sweep import SweepObservation
 from spineus.shape import Level
 from spineus.shape.similarity import TWIST
@@ -31,6 +32,9 @@ SPARE_MM = 80.0  # by which a sweep may run past the model, onto the neck and th
 PATTERNS_SHARE = 0.3  # of the evidence before the fit, most of which the fit sees again
 TOP_NATS = 8.0  # a sweep of the whole back is meant to end on T1
 PAST_T1_MM = (-4.0, 28.0)  # how far it then runs past the middle of that spinous process
+TURN = 2  # its place in a twist
+TURN_SD_DEG = 2.0  # from the beam
+THREE_BONES_MM = 80.0
 COMPARING = "Comparing counts of the levels"
 
 
@@ -43,7 +47,21 @@ def stepped(
     """Bones are not pushed apart: a curve's are wedged, and the model's would straighten it."""
     modes, reach_mm = stage
     spine = spine.with_modes(modes)
-    return solve(spine, to_scan((seen,), spine, reach_mm) + to_landmarks(spine, landmarks), 1.0)
+    terms = to_scan((seen,), spine, reach_mm) + to_landmarks(spine, landmarks)
+    if seen.length_mm < THREE_BONES_MM:
+        terms += _to_probe(seen, spine)
+    return solve(spine, terms, 1.0)
+
+
+def _to_probe(seen: SweepObservation, spine: Placement) -> list[Residuals]:
+    """Spinous processes point at the skin. Without this, a few false echoes can spin one or two
+    vertebrae about their axis; a longer stretch holds itself."""
+    faces, beams = seen.faces
+    nearest = KDTree(faces).query(spine.poses[:, :3, 3])[1]
+    right, forward, _ = (beams[nearest, None] @ spine.poses[:, :3, :3])[:, 0].T
+    row = np.eye(1, spine.width, TURN) / np.radians(TURN_SD_DEG)
+    turns = np.degrees(np.arctan2(-right, forward)) / TURN_SD_DEG
+    return [Residuals(bone, row, turn[None]) for bone, turn in enumerate(turns)]
 
 
 def weighed(seen: SweepObservation, counts: Sequence[Count]) -> Steps[list[Count]]:
