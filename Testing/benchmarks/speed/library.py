@@ -11,6 +11,7 @@ from inputs import CRANIAL, FRAMES, LEVEL, PIXEL_MM, own_bones, scan_at
 from peers import BERTON, CPD, LPT, POINTS, UNET, WAVELENGTH_PX
 from rows import SIZES, Target, at_once, row
 
+from spineus.arrays import resize
 from spineus.features.enhance import BoneFilter, filter_planes
 from spineus.features.lpt import local_phase_tensor
 from spineus.io.spines import read_bones, read_spines
@@ -18,8 +19,9 @@ from spineus.network import shipped_predictor
 from spineus.planning import plan_injection
 from spineus.registration import follow, patient_model, register, register_sweep
 from spineus.registration.back import fit_sweep
-from spineus.registration.bone import BoneParameters, bone_picture, find_bone
+from spineus.registration.bone import Bone, bone_picture, find_bone
 from spineus.registration.pipeline import register_bones
+from spineus.registration.ridges import thin
 from spineus.report.fit import write_fit
 from spineus.scan import find_field, make_picture
 from spineus.scan.axes import sweep_axes
@@ -156,9 +158,11 @@ def _fit_of(path):
 
 @cache
 def _strongest_bone(path, count):
+    """On the detailed grid, since the sparse one holds too few points."""
     scan = scan_at(path)
-    bone = find_bone(
-        bone_picture(scan, find_field(scan), predictor=shipped_predictor()),
-        BoneParameters(bone_threshold=0.05),
-    )
+    picture = bone_picture(scan, find_field(scan), predictor=shipped_predictor())
+    found = find_bone(picture)
+    strength, shadow = (resize(x, picture.grid.shape) for x in (found.strength, found.shadow))
+    predicted = replace(found.predicted, shadow=shadow, bones={})
+    bone = Bone(picture, picture, strength, strength, thin(picture, strength, 0.05), predicted)
     return replace(bone, surface=bone.surface & (bone.strength >= np.sort(bone.weights)[-count]))
