@@ -85,6 +85,7 @@ def run(pairs, extras, measure):
         print(f"  {first['kind']}: {change.judgement}, {measured:.1f}°, likeness {change.likeness}")
         changes[first["kind"]].append(
             {word: change.judgement == word for word in type(change.judgement)}
+            | {"any_curve_progressed": any(x.judgement == "progressed" for x in change.curves)}
             | {"error_deg": abs(measured - true)}
         )
     for name, case in extras:

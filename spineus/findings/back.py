@@ -50,10 +50,10 @@ class LevelEvidence(Note):
     """What named the levels."""
 
     SACRUM = "The levels are counted from the sacrum, which the sweep shows."
-    LAST_RIB = "Ribs are seen down to {level} and none below, as those names expect."
+    LAST_RIB = "Ribs are seen down to {level}, and none in the loin. A last rib may not show."
     SHAPES = "The levels rest on the vertebrae's shapes alone, since no sacrum is in view."
     NAMED = "The levels are counted from the vertebra that you named {level}."
-    BOTH_ENDS = "That count reaches T1 where the sweep ends, which bears out the thoracic names."
+    BOTH_ENDS = "The count reaches T1 where the sweep ends, which bears out the thoracic names."
     UNUSUAL_COUNT = "The spine fits best with {thoracic} thoracic and {lumbar} lumbar vertebrae."
 
 

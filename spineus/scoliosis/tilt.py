@@ -23,7 +23,8 @@ from spineus.shape import Level, similarity
 ASYMMETRY_DEG = 1.0  # SD between a vertebra's plane of symmetry and what its arch suggests
 # A lean compares the two sides of an arch, so what errs alike on both, as depth does, cancels.
 LEAN_TRUST = 6.0
-VAGUE_LEAN_DEG = 3.5  # SD: such a vertebra at the end of a sweep was hardly seen, and ends no curve
+END_DEG = 2.0  # SD of an end bone's error from echoes that no model has: the neck's or the pelvis's
+VAGUE_LEAN_DEG = 4.0  # SD: such a vertebra at the end of a sweep was hardly seen, and ends no curve
 DRAWS = 2000
 LEVEL_DOUBTS = {BackDoubt.LEVELS_GUESSED, BackDoubt.ONLY_COUNTED}
 KYPHOSIS, LORDOSIS = (Level.T4, Level.T12), (Level.L1, Level.L5)
@@ -189,7 +190,8 @@ def _lean_covariance(fit: Fit, axes: Array) -> Array:
     )
     precision = fit.problem.posterior(fit.spine, LEAN_TRUST)
     covariance = np.degrees(np.degrees((slopes.mT @ precision.solve(slopes)).sum(axis=0)))
-    return np.asarray((covariance + covariance.T) / 2)
+    is_end = np.isin(range(bones), (0, bones - 1, bones - 1 - (fit.model.levels[-1] is Level.S1)))
+    return np.asarray((covariance + covariance.T) / 2 + np.diag(END_DEG**2 * is_end))
 
 
 def _with_ends(
