@@ -19,7 +19,7 @@ from spineus.shape import Level
 
 PROGRESSION_DEG = 5.0  # the clinical rule: a comparison less certain than this can rule out nothing
 LEAST_CHANGE_DEG = 3.0  # a measured change under this is nearer to none than to that
-UNSHARED = 0.6  # of a fit's error, the part that another sweep of the same back does not repeat
+UNSHARED = 0.65  # of a fit's error, the part that another sweep of the same back does not repeat
 CHANGE_DEG, CHANGE_LEVELS, OWN_CHANGE_DEG = 6.0, 3.0, 0.3  # SD and reach of a change in the leans
 STRAY_SDS, STRAY_ROUNDS = 2.0, 4
 LEAST_LIKENESS, SIZE_RATIOS = 0.4, (0.94, 1.25)  # of one person's bones, which may have grown
