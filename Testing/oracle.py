@@ -17,16 +17,17 @@ class Oracle:
     """A predictor that gives these chances, each (frames, rows, columns) on the upright scan."""
 
     METHOD: ClassVar = "default"
-    all_outputs = (*BONES, *COMPLEXES, Anatomy.BONE_SURFACE, Anatomy.SHADOW, Tip.OUTLINE, *View)
-    spacing_mm = 0.4
+    outputs = (*BONES, *COMPLEXES, Anatomy.BONE_SURFACE, Anatomy.SHADOW, Tip.OUTLINE, *View)
     record: ClassVar = {}
 
     chances: dict
     view: View = View.SAGITTAL
 
+    def spacing_for(self, scan):
+        return 0.4
+
     def evidence(self, picture):
         nothing = np.zeros(picture.pixels.shape[1:], np.float32)
         given = {n: resize(a[picture.planes[0]], nothing.shape) for n, a in self.chances.items()}
-        given[self.view] = nothing + 1
-        logits = {n: logit(given.get(n, nothing).clip(1e-4, 1 - 1e-4)) for n in self.all_outputs}
-        return NetworkEvidence(picture, logits, nothing)
+        logits = {n: logit(given.get(n, nothing).clip(1e-4, 1 - 1e-4)) for n in self.outputs}
+        return NetworkEvidence(picture, logits, nothing, {self.view: 1})

@@ -12,7 +12,7 @@ from spineus.scoliosis import Processes, measure
 PROGRAMS = Path(__file__).parent / "released/0.1.0/programs"
 COMMANDS = (PROGRAMS / "commands.txt").read_text("utf-8").splitlines()
 # What the changelog asks users to add to a command.
-UPGRADES = {"train-networks": "--real frames --start start.npz --teacher teacher.npz"}
+UPGRADES = {"train-networks": "--real frames"}
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ OPEN_MM, FOUND_MM, FALSE_MM = 3, 8, 12
 class Case:
     scan: Scan
     view: View
-    windows: list  # (pixel, depth in mm, width in mm) of every gap, however narrow
+    windows: list  # (pixel, depth in mm, width in mm) of every gap; 0 wide if the frame cuts it
 
 
 def case(back, view, rng):
@@ -49,7 +49,10 @@ def case(back, view, rng):
         pixels = np.argwhere(pieces == number)[:, ::-1]
         middle = pixels.mean(axis=0)
         sample, _ = probe.locate(*(probe.bounds()[0] + (middle + 0.5) * PIXEL_MM))
-        windows.append((middle, float(sample) * probe.sample_mm, np.ptp(pixels[:, 0]) * PIXEL_MM))
+        lines = probe.locate(*(probe.bounds()[0] + (pixels + 0.5) * PIXEL_MM).T)[1]
+        is_cut = min(lines.min(), len(probe.angles) - 1 - lines.max()) * probe.line_mm < 1
+        width_mm = 0 if is_cut else np.ptp(pixels[:, 0]) * PIXEL_MM
+        windows.append((middle, float(sample) * probe.sample_mm, width_mm))
     return Case(frame.scan, view, windows)
 
 

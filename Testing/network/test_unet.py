@@ -22,11 +22,11 @@ def test_a_layer_agrees_with_scipys_correlation(monkeypatch, largest_product):
 
 
 def test_shifting_the_input_by_the_stride_shifts_the_output():
-    inputs = np.zeros((1, 33, 400, 4), np.float32)
-    inputs[:, 5:25, 180:200] = np.random.default_rng(0).standard_normal((20, 20, 4))
+    inputs = np.zeros((1, 33, 720, 4), np.float32)
+    inputs[:, 5:25, 340:360] = np.random.default_rng(0).standard_normal((20, 20, 4))
     here, there = (shipped_predictor().logits(np.roll(inputs, n, 2)) for n in (0, 32))
-    assert here.shape[1:] == (1, 33, 400)
-    np.testing.assert_allclose(here[..., 160:220], there[..., 192:252], atol=1e-3)
+    assert here.shape[1:] == (1, 33, 720)
+    np.testing.assert_allclose(here[..., 320:380], there[..., 352:412], atol=1e-3)
 
 
 def test_gradients_agree_with_finite_differences():

@@ -1,7 +1,7 @@
 """What the shipped classifier knows beyond the process and its shadow."""
 
 import json
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +22,7 @@ from spineus.simulation import sample_frame, sample_paramedian
 from spineus.steps import finish
 
 ANATOMY = SegmentationParameters(anatomy=True)
+RELEASED = Path(__file__).parents[1] / "released/0.1.0/network-classifier.npz"
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,6 @@ def test_a_stroke_of_other_tissue_removes_windows(frame):
 
 
 def test_a_classifier_without_the_classes_has_no_view_windows_or_further_segments(frame):
-    result = finish(segment(frame.scan, ANATOMY, replace(load_classifier(), companion=None)))
+    result = finish(segment(frame.scan, ANATOMY, load_classifier(RELEASED)))
     assert result.frames[0].view is None and not result.frames[0].windows
     assert result.classes == (Anatomy.SPINOUS_PROCESS, Anatomy.SHADOW)

@@ -72,6 +72,22 @@ def test_a_band_that_may_be_the_anterior_complex_gets_no_depth(
     assert window.depth_mm is None and window.doubtful
 
 
+@pytest.mark.parametrize("ends_mm", [(0, 8), (43, 50)])
+def test_a_band_that_the_frames_side_cuts_is_no_window(scan, ends_mm):
+    assert not windows_of(scan, {POSTERIOR: band(scan, 33, *ends_mm)})
+
+
+def test_a_band_at_the_fields_very_end_gets_no_depth(scan):
+    (window,) = windows_of(scan, {POSTERIOR: band(scan, 53, 10, 18)})
+    assert window.depth_mm is None
+
+
+def test_a_band_of_unsure_depth_counts_as_much_as_its_whole_chance(scan):
+    spread = sum(band(scan, depth, 10, 18, 0.3) for depth in (31.8, 33, 34.2))
+    (window,) = windows_of(scan, {POSTERIOR: spread})
+    assert spread.max() < 0.6 and window.confidence == pytest.approx(0.85, abs=0.05)
+
+
 def test_an_uncalibrated_frame_has_windows_but_no_lengths(scan):
     (window,) = windows_of(make_scan(scan.pixels), {POSTERIOR: band(scan, 33, 10, 18)})
     assert {window.depth_mm, window.width_mm, window.lamina_depth_mm, window.ras} == {None}

@@ -13,7 +13,7 @@ from spineus.simulation import mean_back, sample_frame
 from spineus.training.batches import batch_of, crop
 from spineus.training.lessons import Lesson, lessons_of
 from spineus.training.real import FrameSource, RealFrame
-from spineus.training.recipe import FRAME_READING
+from spineus.training.recipe import FINE
 from spineus.training.simulated import annotate, simulated_frame
 from spineus.training.spoiling import FAULTS, lifted
 
@@ -70,16 +70,28 @@ def test_a_mark_on_a_real_frame_labels_its_own_scan_lines_and_leaves_the_rest_op
 
 
 def test_a_stored_lesson_gives_a_batch_whose_tip_lies_on_the_spinous_process(frame, tmp_path):
-    lessons_of(frame, FRAME_READING.spacing_mm)[0].save(tmp_path / "lesson.npz")
+    lessons_of(frame, FINE.spacing_mm)[0].save(tmp_path / "lesson.npz")
     rng = np.random.default_rng(0)
     crops = [crop(Lesson.load(tmp_path / "lesson.npz"), (64, 64), rng) for _ in range(6)]
-    batch = batch_of(crops, FRAME_READING, rng)
+    batch = batch_of(crops, FINE, rng)
     tips = batch.targets[Tip.PLACE] > 0.9
     assert tips.any(axis=(1, 2)).all()
     assert batch.targets[Anatomy.BONE_SURFACE][tips].min() > 0.3
     assert [each for each in BONES if batch.targets[each][tips].any()] == [Anatomy.SPINOUS_PROCESS]
     assert not batch.targets[Tip.NONE].any()
     assert not batch.weights.get(Anatomy.POSTERIOR_COMPLEX).any()  # this patient has no canal
+
+
+def test_a_lenient_lesson_allows_a_tip_anywhere_and_a_cleft_weighs_more(frame):
+    shadow = frame.inside & (np.abs(np.arange(frame.inside.shape[1]) - 150) > 6)
+    nothing = {Tip.OUTLINE: 0.0 * shadow, Anatomy.SHADOW: shadow}
+    (lesson,) = lessons_of(replace(frame, targets=nothing, has_process=False), FINE.spacing_mm)
+    rng, emphatic = np.random.default_rng(0), replace(FINE, emphatic=True)
+    batch = batch_of([lesson, replace(lesson, leniency=0.3)], emphatic, rng)
+    assert batch.targets[Tip.NONE].all()
+    assert batch.targets[Tip.PLACE].min(axis=(1, 2)) == pytest.approx((0, 0.3))
+    weights, lit = (each[Anatomy.SHADOW][0, 60] for each in (batch.weights, batch.targets))
+    assert weights[(lit < 0.1) & (weights > 0)].min() > 5 * weights[lit > 0.9].max()
 
 
 def test_all_the_frames_of_one_leg_are_set_aside_together(tmp_path):

@@ -1,7 +1,6 @@
 """The network in PyTorch, its descent, and the command that makes the shipped one."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,34 +9,33 @@ from PIL import Image
 
 from spineus.cli.main import main
 from spineus.io.nrrd import write_image
-from spineus.network import SHIPPED, Network
+from spineus.network import Network
 from spineus.network.gradients import gradients
 from spineus.simulation import mean_back, sample_frame
 from spineus.training.batches import batch_of, crop
 from spineus.training.descent import Muon, descend
-from spineus.training.growing import grown
-from spineus.training.lessons import INPUT_STEP, lessons_of
+from spineus.training.lessons import lessons_of
 from spineus.training.real import FrameSource
-from spineus.training.recipe import ARCHITECTURE, FRAME_READING, TAUGHT
+from spineus.training.recipe import ARCHITECTURE, FINE, WEIGHTS
 from spineus.training.simulated import annotate
 from spineus.training.torch_unet import TorchUnet
-
-SMALLER = Path(__file__).parents[1] / "released/0.1.0/network-classifier.npz"
+from spineus.training.untrained import random_weights
 
 
 @pytest.fixture(scope="module")
 def lesson():
-    return lessons_of(annotate(sample_frame()), FRAME_READING.spacing_mm)[0]
+    return lessons_of(annotate(sample_frame()), FINE.spacing_mm)[0]
 
 
 @pytest.fixture(scope="module")
 def network():
-    return grown(Network.load(SMALLER), ARCHITECTURE, TAUGHT, np.random.default_rng(0))
+    weights = random_weights(ARCHITECTURE, tuple(WEIGHTS), np.random.default_rng(0))
+    return Network(weights, ARCHITECTURE, tuple(WEIGHTS), 0.4, 0.75, {})
 
 
 def test_numpy_and_torch_give_the_same_logits_and_gradients(network):
     rng, unet = np.random.default_rng(0), TorchUnet(network)
-    with torch.no_grad():  # the new outputs start blank
+    with torch.no_grad():  # the head starts faint
         unet.weights["head"] += 0.1 * torch.from_numpy(rng.normal(size=unet.weights["head"].shape))
     network, inputs = unet.network(), rng.standard_normal((2, 32, 64, 4), np.float32)
     logits = unet.logits(torch.from_numpy(inputs))
@@ -47,13 +45,6 @@ def test_numpy_and_torch_give_the_same_logits_and_gradients(network):
     for name, found in gradients(network, inputs, lambda _: slope).items():
         wanted = unet.weights[name].grad.numpy()
         assert np.linalg.norm(found - wanted) < 0.01 * np.linalg.norm(wanted), name
-
-
-def test_a_grown_network_starts_with_the_smaller_ones_answers(network, lesson):
-    inputs = lesson.inputs[None, :128, :96] * np.float32(INPUT_STEP)
-    smaller = Network.load(SMALLER)
-    before, after = smaller.logits(inputs), network.logits(inputs, smaller.outputs)
-    assert np.abs(after - before).mean() < 0.05 * before.std()
 
 
 def test_muon_steps_along_the_gradients_singular_vectors_alike():
@@ -70,7 +61,7 @@ def test_muon_steps_along_the_gradients_singular_vectors_alike():
 
 def test_descent_learns_one_batch(network, lesson):
     rng = np.random.default_rng(0)
-    batch = batch_of([crop(lesson, (64, 64), rng)], FRAME_READING, rng)
+    batch = batch_of([crop(lesson, (64, 64), rng)], FINE, rng)
     losses = [each.preview for each in descend(TorchUnet(network), lambda: [batch], [0.5] * 40)]
     assert losses[-1] < 0.6 * losses[0]
 
@@ -86,18 +77,18 @@ def test_the_command_goes_on_from_its_cache(tmp_path):
         (tmp_path / "real" / source).mkdir(parents=True)
         Image.fromarray(sample_frame().scan.pixels[0]).save(tmp_path / "real" / source / "a.png")
     command = ["train-networks", tmp_path / "spine.nrrd", "--real", tmp_path / "real"]
-    command += ["--start", SMALLER, "--teacher", SHIPPED, "--cache", tmp_path / "cache"]
+    command += ["--cache", tmp_path / "cache"]
 
     def trained(out):
         assert main([*map(str, command), "--effort", "1e-4", "--out", str(tmp_path / out)]) == 0
         return Network.load(tmp_path / out / "anatomy.npz")
 
     first = trained("first")
-    assert (first.outputs, first.record["real_frames"]) == (TAUGHT, 3)
+    assert (first.outputs, first.record["real_frames"]) == (tuple(WEIGHTS), 3)
     assert first.fingerprints
-    assert np.abs(first.weights["head"][:-1, -1]).max() > 0  # a new output has begun to learn
 
-    stopped = replace(first, weights=first.weights | {"head": first.weights["head"] + 1})
-    replace(stopped, record={"steps": 2}).save(tmp_path / "cache/checkpoint.npz")
-    change = np.abs(trained("second").weights["head"] - stopped.weights["head"]).max()
+    stage = Network.load(tmp_path / "cache/first-stage.npz")
+    moved = replace(stage, weights=stage.weights | {"head": stage.weights["head"] + 1})
+    moved.save(tmp_path / "cache/first-stage.npz")
+    change = np.abs(trained("second").weights["head"] - moved.weights["head"]).max()
     assert 0 < change < 0.01

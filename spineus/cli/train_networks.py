@@ -9,7 +9,6 @@ from spineus.cli.options import add_output, output, with_progress
 from spineus.errors import InputError
 from spineus.io import read_labels, write_result
 from spineus.io.real_frames import read_real_frames
-from spineus.network import Network
 from spineus.simulation import Back
 from spineus.training.curriculum import Curriculum
 
@@ -18,18 +17,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "spines", type=Path, nargs="+", metavar="SPINE", help="CT label maps with VerSe's numbers"
     )
-    for name, metavar, meaning in (
-        ("--real", "DIR", "real frames as PNG files, in the folders spine, leg-bones and muscle"),
-        ("--start", "FILE", "the network whose weights the training starts from"),
-        ("--teacher", "FILE", "the network that labels the bone in the frames of legs"),
-    ):
-        parser.add_argument(name, type=Path, required=True, metavar=metavar, help=meaning)
+    parser.add_argument(
+        "--real",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="real frames as PNG files, in the folders spine, leg-bones and muscle",
+    )
     add_output(parser)
     parser.add_argument(
         "--cache",
         type=Path,
         metavar="DIR",
-        help="keeps the prepared frames, so that a second run with the same inputs skips them",
+        help="keeps the prepared frames and the first stage, from which a stopped run goes on",
     )
     parser.add_argument(
         "--effort", type=float, default=1.0, help="share of the frames and steps (default: 1)"
@@ -44,11 +44,10 @@ def run(arguments: Namespace) -> None:
     from spineus.training.recipe import train_network
 
     with output(arguments) as out, TemporaryDirectory() as scratch:
-        start, teacher = Network.load(arguments.start), Network.load(arguments.teacher)
         label_maps = map(read_labels, arguments.spines)
         backs = [Back.from_labels(each.labels, each.ijk_to_ras) for each in label_maps]
-        curriculum = Curriculum(backs, read_real_frames(arguments.real), teacher)
+        curriculum = Curriculum(backs, read_real_frames(arguments.real))
         cache = arguments.cache or Path(scratch)
-        with_progress(train_network(curriculum, start, out, cache, arguments.effort))
+        with_progress(train_network(curriculum, out, cache, arguments.effort))
         write_result(out, {"spines": len(backs), "effort": arguments.effort})
     print(f"Wrote the network to {arguments.out}.")

@@ -17,6 +17,7 @@ from spineus.steps import Progress, Steps, in_parallel, portion
 
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
 NEEDED = Anatomy.BONE_SURFACE, Anatomy.SHADOW
+ECHO_MM = 1.0
 LOOKING = "Looking for bone"
 
 Readings = Sequence[Sequence[Array]]
@@ -101,6 +102,7 @@ def _read(
         box = _pooling_box(field, predictor.architecture.stride) if columns else np.s_[0:, 0:]
         channels = as_channels(*(each[some, *box] for each in inputs))
         logits, inside = predictor.maps(channels, [*NEEDED, *further]), fields[some, *box]
+        logits[Anatomy.SHADOW] = _raised(logits[Anatomy.SHADOW], predictor.bone_spacing_mm)
         chances = chances_of({name: logits[name] for name in NEEDED}, inside)
         needed[:, some, *box] = [chances[name] for name in NEEDED]
         in_box = np.arange(fields.shape[2])[kept] - box[1].start
@@ -112,6 +114,14 @@ def _read(
 
     yield from in_parallel(read_some, batches(fields, PIXELS_AT_ONCE), LOOKING)
     return needed, rest
+
+
+def _raised(shadow: Array, spacing_mm: float) -> Array:
+    """The shadow's label starts under the echo, but a fit needs all that lies behind the bone."""
+    rows = np.arange(shadow.shape[1]) + ECHO_MM / spacing_mm
+    upper, share = rows.astype(int), (rows % 1).astype(np.float32)[:, None]
+    above, below = (shadow.take(upper + step, axis=1, mode="clip") for step in (0, 1))
+    return np.asarray(above + share * (below - above))
 
 
 def _pooling_box(field: Array, stride: int) -> tuple[slice, ...]:

@@ -4,6 +4,7 @@ Its slope against any logit is the weight times the chance given less the chance
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -48,12 +49,16 @@ def loss(
     groups += [(each,) for each in weights if not any(each in group for group in groups)]
     value, slope = 0.0, np.zeros_like(logits)
     for group in groups:
-        named = {each: logits[outputs.index(each)] for each in group if each in outputs}
-        if not named:
+        if not any(each in outputs for each in group):
             continue
         weight = np.asarray(next(weights[each] for each in group if each in weights), np.float32)
+        at: Any = ...
+        if group is BONES and weight.ndim:  # few pixels lie on a bone, so the rest are skipped
+            weight = np.broadcast_to(weight, inside.shape)
+            weight = weight[at := np.nonzero(weight > 0)]
+        named = {each: logits[outputs.index(each)][at] for each in group if each in outputs}
         given = chances_of(named, inside)
-        wanted: Maps = {each: np.asarray(targets[each], np.float32) for each in given}
+        wanted: Maps = {each: np.asarray(targets[each])[at].astype("f4") for each in given}
         if len(group) == 1:
             (logit,), (target,) = named.values(), wanted.values()
             surprise = np.maximum(logit, 0) - logit * target + np.log1p(np.exp(-abs(logit)))
@@ -70,7 +75,7 @@ def loss(
             excess = _spread(np.broadcast_to(weight, np.shape(surprise)), excess) * excess
             if isinstance(each, View):
                 excess = excess[:, None, None] * field_shares(inside)
-            slope[outputs.index(each)] = excess
+            slope[outputs.index(each)][at] = excess
     return value, slope
 
 

@@ -22,13 +22,12 @@ INPUTS = 4
 SPACINGS_MM = (0.1, 2.0)  # beyond these, a picture would be huge or show nothing
 MOST_LEVELS = 8
 VERSION = 2
-COMPANION = "companion."  # before the names of its weights in a file
 # Version 1 had a kind of its own, and stored only the weights and the spacing.
 FIRST_KIND = "spinous process classifier"
 FIRST_DESCRIPTION = {
     "architecture": {"widths": [16, 32, 48, 64], "hidden": 24},
     "outputs": ["Tip.OUTLINE", "Anatomy.SHADOW", "Tip.PLACE"],
-    "bone_spacing_mm": 0.75,
+    "bone_spacing_mm": 0.4,  # it learned no other
     "calibration": {},
 }
 
@@ -50,18 +49,11 @@ class Network:
     weights: dict[str, Array]  # "head" is (hidden + 1, outputs, 2, 2): the bias comes last
     architecture: Architecture
     outputs: tuple[Output, ...]
-    spacing_mm: float  # at which it reads single frames
-    bone_spacing_mm: float  # at which it seeks bone, often in whole volumes
+    spacing_mm: float  # at which it segments frames and clips
+    bone_spacing_mm: float  # at which it seeks bone, and segments whole sweeps and volumes
     record: dict[str, Any]
     calibration: Calibration = Calibration()
     fingerprints: tuple[str, ...] = ()  # of the real frames that it learned from
-    companion: "Network | None" = None  # reads the same pictures, for further outputs and a check
-
-    @property
-    def all_outputs(self) -> tuple[Output, ...]:
-        """With its companion's."""
-        further = self.companion.outputs if self.companion else ()
-        return tuple(dict.fromkeys((*self.outputs, *further)))
 
     def maps(self, inputs: Array, wanted: Sequence[Output] | None = None) -> dict[Output, Array]:
         """The logits by name, of all outputs or only of those `wanted` that it has."""
@@ -112,12 +104,8 @@ class Network:
 
     @checked
     def save(self, path: Path) -> None:
-        arrays, description = dict(self.weights), self._description()
-        if self.companion:
-            arrays |= {COMPANION + name: each for name, each in self.companion.weights.items()}
-            description["companion"] = self.companion._description()
-        details = {"spacing_mm": self.spacing_mm, "description": json.dumps(description)}
-        save_arrays(path, self.KIND, VERSION, arrays | details, self.record)
+        details = {"spacing_mm": self.spacing_mm, "description": json.dumps(self._description())}
+        save_arrays(path, self.KIND, VERSION, self.weights | details, self.record)
 
     def _description(self) -> dict[str, Any]:
         names = {output: name for name, output in OUTPUTS.items()}
@@ -138,15 +126,9 @@ class Network:
             is_first = archive.version == 1
             stated = FIRST_DESCRIPTION if is_first else json.loads(str(arrays.pop("description")))
             spacing_mm = round(arrays.pop("spacing_mm").item(), 6)
-            further = [name for name in arrays if name.startswith(COMPANION)]
-            theirs = {name.removeprefix(COMPANION): arrays.pop(name) for name in further}
-            network = cls._described(arrays, stated, spacing_mm, archive.record)
-            if theirs:
-                companion = Network._described(theirs, stated["companion"], spacing_mm, {})
-                network = replace(network, companion=companion)
+            return cls._described(arrays, stated, spacing_mm, archive.record)
         except (KeyError, ValueError, IndexError, TypeError, AttributeError) as error:
             raise InputError(f"{path.name} is a damaged {kind}; choose another.") from error
-        return network
 
     @classmethod
     def _described(
@@ -177,7 +159,7 @@ class Network:
         self.logits(np.zeros((1, 1, 1, INPUTS), np.float32))
 
 
-SHIPPED = DATA / "bone.npz"
+SHIPPED = DATA / "anatomy.npz"
 
 
 @cache

@@ -12,7 +12,7 @@ from spineus.steps import Progress, Steps, portion
 
 FINEST_MM = 0.15
 SKIN_FADE_MM = 6.0
-WITHOUT_RIDGE, WITH_RIDGE = 0.65, 1.3  # factors on the network's chance of bone
+WITHOUT_RIDGE, WITH_RIDGE = 0.4, 1.2  # factors on the network's chance of bone
 KNEE = 0.85  # above this, the strength is eased toward 1
 TOP_QUANTILE = 0.997  # the strongest pixels, but for a few marks and glints
 ECHO_BLUR_MM = (1.5, 1.0, 1.5)  # across planes, along the beam and across it

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from spineus.archive import DATA, load_arrays
-from spineus.arrays import Array
+from spineus.arrays import Array, resize
 from spineus.checks import checked
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.errors import InputError
@@ -24,15 +24,15 @@ from spineus.scan.fingerprint import fingerprints
 from spineus.segmentation.labels import Example
 from spineus.segmentation.network_classifier import NetworkClassifier, shipped_classifier
 from spineus.segmentation.strokes import VIEW_WEIGHT, StrokedFrame, stroked_frame
-from spineus.steps import Progress, Steps, in_background, next_of, portion
+from spineus.steps import Progress, Steps, in_background, next_of
 
 MOST_FRAMES = 1000
-LEAST_STEPS, STEPS_A_FRAME = 40, 4
-RATE, COMPANION_RATE = 0.004, 0.008  # of each layer's own size of weights
+LEAST_STEPS, STEPS_A_FRAME = 54, 3
+RATE = 0.004  # of each layer's own size of weights
 CROP = np.array([128, 128])  # pixels that a step learns from
 TIP_PIXELS = 31  # the width around a rehearsal's tip in which its outline counts
 REHEARSED_BAND_WEIGHT = 30  # as in training, since so few pixels lie on a band
-REHEARSAL_KIND = "set of rehearsal frames"
+REHEARSAL_KIND, REHEARSAL_MM = "set of rehearsal frames", 0.4
 
 
 @checked
@@ -64,33 +64,15 @@ def adapt(
     1
     """
     before = classifier or shipped_classifier()
-    frames, learned = yield from _stroked_frames(examples, before.spacing_mm)
+    frames, learned = yield from _stroked_frames(examples, before)
     new = sum(set(own).isdisjoint(before.fingerprints) for own in learned)
     record = before.record | {"adapted_to_frames": before.record.get("adapted_to_frames", 0) + new}
     known = tuple(dict.fromkeys(chain(before.fingerprints, *learned)))
-    companion, share = before.companion, 1.0
-    if companion and any(_teaches(frame, companion) for frame in frames):
-        share = 0.4
-        weights = yield from portion(_descend(companion, frames, COMPANION_RATE), 0, 1 - share)
-        companion = replace(companion, weights=weights)
-    weights = yield from portion(_descend(before, frames, RATE), 1 - share, 1)
-    return replace(before, weights=weights, record=record, fingerprints=known, companion=companion)
+    weights = yield from _descend(before, frames)
+    return replace(before, weights=weights, record=record, fingerprints=known)
 
 
-def _teaches(frame: StrokedFrame, companion: Network) -> bool:
-    """Whether the strokes speak of its classes, or of a process in a view that it mistakes."""
-    if any(each in frame.weights for each in (Anatomy.BONE_SURFACE, *COMPLEXES)):
-        return True
-    if Tip.OUTLINE not in frame.weights or View.TRANSVERSE not in companion.outputs:
-        return False
-    inputs = frame.inputs[None]
-    views = chances_of(companion.maps(inputs, tuple(View)), field_of(inputs))
-    return bool(views[View.TRANSVERSE].item() < 0.5)
-
-
-def _descend(
-    before: Network, frames: Sequence[StrokedFrame], most_rate: float
-) -> Steps[dict[str, Array]]:
+def _descend(before: Network, frames: Sequence[StrokedFrame]) -> Steps[dict[str, Array]]:
     """The new weights."""
     steps, rng = max(LEAST_STEPS, STEPS_A_FRAME * len(frames)), np.random.default_rng(0)
     order = np.resize(rng.permutation(len(frames)), steps)
@@ -101,11 +83,13 @@ def _descend(
     sizes = {name: float(np.sqrt(np.mean(each**2))) for name, each in weights.items()}
     for step, number in enumerate(order):
         yield Progress(step / steps, "Learning")
-        new = _gradients(learner, _varied(frames[int(number)], rng), exact=False)
-        rehearsal = _rehearsal(before, _rehearsal_inputs()[step % len(_rehearsal_inputs())])
+        frame = _varied(frames[int(number)], rng)
+        new = _gradients(learner, frame, exact=False)
+        inputs = _rehearsal_inputs(frame.spacing_mm)
+        rehearsal = _rehearsal(before, inputs[step % len(inputs)], frame.spacing_mm)
         old = _gradients(learner, rehearsal, exact=True)
         # Adam (Kingma 2015), with one scale for each layer, as so few steps cannot learn more.
-        rate = most_rate * min(step + 1, 3) / 3 * (1 - step / steps)
+        rate = RATE * min(step + 1, 3) / 3 * (1 - step / steps)
         for name, weight in weights.items():
             gradient = new[name] + old[name]
             velocity[name] += 0.3 * (gradient - velocity[name])
@@ -115,20 +99,21 @@ def _descend(
 
 
 def _stroked_frames(
-    examples: Iterable[Example], spacing_mm: float
+    examples: Iterable[Example], classifier: NetworkClassifier
 ) -> Steps[tuple[list[StrokedFrame], list[tuple[str, ...]]]]:
-    """The labelled frames, and their fingerprints."""
+    """The labelled frames, and their fingerprints. Each is learned at both spacings."""
     learned: list[tuple[str, ...]] = []
     frames: list[StrokedFrame] = []
+    spacings = sorted({classifier.spacing_mm, classifier.bone_spacing_mm})
     unread, reading = iter(examples), Progress(0.0, "Reading the labels")
     while example := (yield from next_of(unread, reading)):
         labelled = yield from in_background(example.labelled_planes, reading)
         for plane in sorted({*labelled, *example.without_process}):
             yield reading
-            if frame := stroked_frame(example, plane, spacing_mm):
-                frames.append(frame)
+            if read := [frame for mm in spacings if (frame := stroked_frame(example, plane, mm))]:
+                frames += read
                 learned.append(fingerprints(example.scan, example.field, plane))
-            if len(frames) > MOST_FRAMES:
+            if len(learned) > MOST_FRAMES:
                 raise InputError(f"Over {MOST_FRAMES} frames are labelled; learn from fewer.")
     if not frames:
         raise InputError("Nothing inside the imaged field is labelled; paint some strokes first.")
@@ -168,7 +153,7 @@ def _varied(frame: StrokedFrame, rng: np.random.Generator) -> StrokedFrame:
     return replace(frame, inputs=cut(frame.inputs), targets=targets, weights=weights)
 
 
-def _rehearsal(before: Network, inputs: Array) -> StrokedFrame:
+def _rehearsal(before: Network, inputs: Array, spacing_mm: float) -> StrokedFrame:
     """A training frame, with the network's earlier answer as its labels."""
     inside = field_of(inputs)
     earlier = chances_of({n: each[0] for n, each in before.maps(inputs[None]).items()}, inside)
@@ -182,10 +167,14 @@ def _rehearsal(before: Network, inputs: Array) -> StrokedFrame:
         BONES[0]: REHEARSED_BAND_WEIGHT * evenly * earlier.get(Anatomy.BONE_SURFACE, 0),
         **dict.fromkeys((Anatomy.BONE_SURFACE, *COMPLEXES), REHEARSED_BAND_WEIGHT * evenly),
     }
-    return StrokedFrame(inputs, {n: np.asarray(a) for n, a in earlier.items()}, weights, [])
+    return StrokedFrame(
+        inputs, spacing_mm, {n: np.asarray(a) for n, a in earlier.items()}, weights, []
+    )
 
 
 @cache
-def _rehearsal_inputs() -> Array:
+def _rehearsal_inputs(spacing_mm: float) -> Array:
     arrays = load_arrays(DATA / "rehearsal.npz", REHEARSAL_KIND, 1).arrays
-    return np.asarray(arrays["inputs"] * arrays["step"], np.float32)
+    channels = np.moveaxis(arrays["inputs"], -1, 1) * np.float32(arrays["step"])
+    shape = tuple(round(side * REHEARSAL_MM / spacing_mm) for side in channels.shape[2:])
+    return np.moveaxis(resize(channels, shape), 1, -1)

@@ -40,10 +40,7 @@ class Classifier(Protocol):
     METHOD: ClassVar[str]
 
     @property
-    def all_outputs(self) -> tuple[Output, ...]: ...
-
-    @property
-    def spacing_mm(self) -> float: ...
+    def outputs(self) -> tuple[Output, ...]: ...
 
     @property
     def record(self) -> dict[str, Any]: ...
@@ -51,6 +48,9 @@ class Classifier(Protocol):
     @property
     def fingerprints(self) -> tuple[str, ...]:
         """Of the real frames that it learned from, on which it must not be judged."""
+
+    def spacing_for(self, scan: Scan) -> float:
+        """The pixel size in mm at which it reads this scan."""
 
     def evidence(self, picture: Picture) -> Evidence: ...
 
@@ -60,4 +60,4 @@ class Classifier(Protocol):
 def classify(scan: Scan, field: Field, plane: int, classifier: Classifier) -> Evidence:
     """One frame's evidence, with its `picture` and class `probabilities`."""
     planes = slice(plane, plane + 1)
-    return classifier.evidence(make_picture(scan, field, classifier.spacing_mm, planes))
+    return classifier.evidence(make_picture(scan, field, classifier.spacing_for(scan), planes))

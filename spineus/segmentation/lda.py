@@ -18,7 +18,7 @@ from spineus.features.berton import FEATURES, feature_maps
 from spineus.features.bone_probability import bone_probability
 from spineus.features.lbp import BIT_ANGLES
 from spineus.network import Output
-from spineus.scan import Picture
+from spineus.scan import Picture, Scan
 from spineus.segmentation.labels import CLASSES, PROCESS
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.regularise import classified, regularise
@@ -67,8 +67,11 @@ class LdaClassifier:
     fingerprints: tuple[str, ...] = ()  # of the frames that it learned from
 
     @property
-    def all_outputs(self) -> tuple[Output, ...]:
+    def outputs(self) -> tuple[Output, ...]:
         return CLASSES
+
+    def spacing_for(self, scan: Scan) -> float:
+        return self.spacing_mm
 
     def evidence(self, picture: Picture) -> LdaEvidence:
         chances = self.probabilities(picture)

@@ -1,7 +1,7 @@
 """The default classifier: a network that judges each pixel by the whole vertebra around it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import ClassVar, Self
@@ -11,36 +11,25 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import expit, logit
 
-from spineus.archive import DATA
-from spineus.arrays import Array, resize
+from spineus.arrays import Array
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.errors import InputError
-from spineus.features.network_inputs import network_inputs
-from spineus.network import Maps, Network, Output, Tip, chances_of
-from spineus.scan import Picture
-from spineus.segmentation.labels import CLASSES, SHADOW
+from spineus.network import SHIPPED, Maps, Network, Tip, chances_of
+from spineus.scan import Kind, Picture, Scan
+from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.parameters import SegmentationParameters
+from spineus.segmentation.reading import read_frame, spine_share, strongest_complex
 from spineus.segmentation.result import Candidate
+from spineus.segmentation.shadow import draw_shadow, with_clefts
 from spineus.segmentation.surfaces import draw_surfaces
-from spineus.segmentation.windows import Window, find_windows
+from spineus.segmentation.windows import FAINT, Window, find_windows
 
-ANATOMY = DATA / "anatomy.npz"
 TIP_REACH_MM = 3.0
 TIP_BLUR_MM = 1.5  # neighbouring pixels share one tip's chance
 PEAK_POWER = 0.1  # enough of a pixel's own chance to break the ties of that blur
 SUREST = 0.99  # even its surest finds are sometimes wrong, so none reads as certain
-LIKELY = 0.5
+HOPELESS, LIKELY = 0.005, 0.5
 CLEAR_OUTLINE = 0.9  # a peak under this lowers the outline's threshold in proportion
-SHADOW_JUDGED_MM, SHADOW_FADE_MM = 85.0, 20.0  # deeper, clutter hides a vertebra's shadow
-STRONGEST_VOTE = 3.0  # in logits, so that no few pixels decide a scan line
-SMALLEST_SHADOW = 0.1  # of the largest one's area
-BRIGHTEST_SHADOW = 2.0  # times the rest of the field; hazy real shadows reach 0.8
-# A frame's mirror image is read too where its tip or view is unsure, or it may hold a window.
-UNSURE, LIKELY_WINDOW = (0.1, 0.95), 0.25
-DISPUTED = 0.8  # the most chance of a tip that the companion does not see, which makes it doubtful
-# Past these chances of another view, a tip's chance falls toward 0. Every real spine in training
-# was sagittal, so that view is named too readily.
-VETOING = {View.OTHER: 0.5, View.SAGITTAL: 0.9}
 PROCESS_REACH_MM = (5.0, 9.0)  # down and across, from the tip
 
 
@@ -49,18 +38,12 @@ class NetworkClassifier(Network):
 
     METHOD: ClassVar[str] = "default"
 
+    def spacing_for(self, scan: Scan) -> float:
+        """The many frames of a sweep or a volume bear each other out, so they need less detail."""
+        return self.bone_spacing_mm if scan.kind in (Kind.SWEEP, Kind.VOLUME) else self.spacing_mm
+
     def evidence(self, picture: Picture) -> "NetworkEvidence":
-        inputs, inside = network_inputs(picture), picture.mask[0]
-        logits, place = _read(self, inputs, inside)
-        if self.companion:
-            further, second = _read(self.companion, inputs, inside)
-            logits = further | logits
-            if Tip.PLACE in further and second.sum() < LIKELY:
-                place *= DISPUTED / max(place.sum(), DISPUTED)
-        for view, chance in _view_chances(logits, inside).items():
-            if chance > VETOING.get(view, 1):
-                place *= (1 - chance) / (1 - VETOING[view])
-        return NetworkEvidence(picture, logits, place)
+        return NetworkEvidence(picture, *read_frame(self, picture))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -73,47 +56,17 @@ class NetworkClassifier(Network):
 @cache
 def shipped_classifier() -> NetworkClassifier:
     """For entry points only. An algorithm takes its classifier as an argument."""
-    process, anatomy = NetworkClassifier.load(DATA / "process.npz"), Network.load(ANATOMY)
-    record = process.record | {"companion": anatomy.record}
-    return replace(process, companion=anatomy, record=record, fingerprints=anatomy.fingerprints)
-
-
-def _read(network: Network, inputs: Array, inside: Array) -> tuple[dict[Output, Array], Array]:
-    """One frame's logits, and the chance of the tip's being in each pixel."""
-    logits = {name: each[0] for name, each in network.maps(inputs).items()}
-    place = _place(logits, inside)
-    answers = place.sum(), max(_view_chances(logits, inside).values(), default=1)
-    is_unsure = any(UNSURE[0] < each < UNSURE[1] for each in answers)
-    if is_unsure or _strongest_complex(logits) > LIKELY_WINDOW:
-        turned = network.maps(inputs[:, :, ::-1])
-        mirrored = {name: each[0, :, ::-1] for name, each in turned.items()}
-        logits = {name: (logits[name] + mirrored[name]) / 2 for name in logits}
-        place = (place + _place(mirrored, inside)) / 2
-    return logits, place
-
-
-def _view_chances(logits: Maps, inside: Array) -> dict[View, float]:
-    chances = chances_of({each: logits[each] for each in View if each in logits}, inside)
-    return {each: chances[each].item() for each in View if each in chances}
-
-
-def _strongest_complex(logits: Maps) -> float:
-    return float(sum(expit(logits[each].max()) for each in COMPLEXES if each in logits))
-
-
-def _place(logits: Maps, inside: Array) -> Array:
-    if Tip.PLACE not in logits:
-        return np.zeros(inside.shape, np.float32)
-    return chances_of({Tip.PLACE: logits[Tip.PLACE]}, inside)[Tip.PLACE]
+    return NetworkClassifier.load(SHIPPED)
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkEvidence:
-    """What the network makes of one frame, before any threshold."""
+    """What the network makes of one frame, before any threshold: a `Reading` of its picture."""
 
     picture: Picture
     logits: Maps
-    place: Array  # the chance that the tip is in each pixel; what is left of 1 is "no process"
+    place: Array
+    views: Mapping[View, float]
 
     @cached_property
     def probabilities(self) -> Mapping[Anatomy, Array]:
@@ -127,23 +80,30 @@ class NetworkEvidence:
             Anatomy.SHADOW: shadow,
         } | {name: each for name, each in self._surfaces.items() if name not in CLASSES}
 
-    @cached_property
+    @property
     def view(self) -> View | None:
-        chances = _view_chances(self.logits, self.picture.mask[0])
-        return max(chances, key=chances.__getitem__, default=None)
+        return max(self.views, key=self.views.__getitem__, default=None)
 
     def windows(self, parameters: SegmentationParameters) -> list[Window]:
-        if self.view in (None, View.OTHER) or not set(COMPLEXES) <= set(self.logits):
+        believed = spine_share(self.views)
+        if not (self.view and believed and set(COMPLEXES) <= set(self.logits)):
             return []
-        least = parameters.window_confidence
-        if _strongest_complex(self.logits) < least:
+        if strongest_complex(self.logits) < FAINT:
             return []  # as in most frames of a sweep, which are then spared the other maps
-        return find_windows(self.picture, self._surfaces, self.view, least)
+        chances = self._surfaces | {each: believed * self._surfaces[each] for each in COMPLEXES}
+        return find_windows(self.picture, chances, self.view, parameters.window_confidence)
 
     def decide(self, parameters: SegmentationParameters) -> tuple[Array, Candidate | None]:
         shape = self.picture.field.shape_of(self.picture.scan)[1:]
-        candidate = self._candidate(shape, parameters.process_threshold)
-        labels = self._shadow_labels(shape, candidate, parameters.shadow_threshold)
+        candidate = under = None
+        if self.place.sum() > HOPELESS:
+            candidate = self._candidate(shape, parameters.process_threshold)
+        if candidate and candidate.confidence > LIKELY:
+            under = (candidate.centre[1] + 0.5) / shape[1]
+        excess = self.logits[Anatomy.SHADOW] - np.float32(logit(parameters.shadow_threshold))
+        if Anatomy.BONE_SURFACE in self.logits:
+            excess = with_clefts(self.picture, excess, self.logits[Anatomy.BONE_SURFACE])
+        labels = draw_shadow(self.picture, excess, under, shape)
         if parameters.anatomy:
             surfaces = dict(self._surfaces)
             if self.view is View.TRANSVERSE:  # the process is then its cap, drawn once believed
@@ -159,41 +119,6 @@ class NetworkEvidence:
         on_bone = chances.get(Anatomy.BONE_SURFACE, 0) * inside
         bones = {each: chances[each] * on_bone for each in BONES if each in chances}
         return bones | {each: chances[each] * inside for each in COMPLEXES if each in chances}
-
-    def _shadow_labels(
-        self, shape: tuple[int, ...], candidate: Candidate, threshold: float
-    ) -> Array:
-        shadow = self._shadow(threshold)
-        if candidate.confidence <= LIKELY and self._outshines_the_rest(shadow):
-            return np.zeros(shape, np.uint8)
-        column = int((candidate.centre[1] + 0.5) * shadow.shape[1] / shape[1])
-        pieces, _ = ndimage.label(shadow)
-        areas = np.bincount(pieces[shadow], minlength=1)
-        kept = areas > SMALLEST_SHADOW * areas.max()
-        under = pieces[:, column][kept[pieces[:, column]]]
-        if candidate.confidence > LIKELY and len(under):  # a process casts one shadow
-            kept = np.arange(len(areas)) == under[0]
-        return (resize(kept[pieces], shape) > 0.5) * np.uint8(SHADOW)
-
-    def _shadow(self, threshold: float) -> Array:
-        """A shadow starts once on each scan line and runs to its end."""
-        picture = self.picture
-        weight = picture.mask * (SHADOW_JUDGED_MM - picture.depth).clip(0, SHADOW_FADE_MM)
-        excess = self.logits[Anatomy.SHADOW] - np.float32(logit(threshold))
-        votes = picture.to_lines(excess.clip(-STRONGEST_VOTE, STRONGEST_VOTE) * weight)
-        gain = np.cumsum(votes[0, ::-1], axis=0)[::-1]
-        rows = np.arange(len(gain))[:, None]
-        onsets = np.where(gain.max(axis=0) > 0, gain.argmax(axis=0), len(gain))
-        onsets = ndimage.median_filter(onsets, 3)
-        return np.asarray(picture.from_lines((rows >= onsets)[None])[0] & picture.mask[0])
-
-    def _outshines_the_rest(self, shadow: Array) -> bool:
-        """With the probe off the skin, the depth gain lifts mere noise above all that is nearer."""
-        pixels, rest = self.picture.pixels[0], self.picture.mask[0] & ~shadow
-        if not (shadow.any() and rest.any()):
-            return False
-        inside, outside = (np.median(pixels[part][::7]) for part in (shadow, rest))
-        return bool(inside > BRIGHTEST_SHADOW * (outside + 0.01))
 
     @cached_property
     def _tip(self) -> Array:

@@ -1,6 +1,6 @@
 """From a scan to its segmentation: find the transverse planes, classify, decide, then vote."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,8 @@ from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.result import Candidate, Drawing, FrameResult, Process, Segmentation
 from spineus.steps import Progress, Steps, in_parallel, portion
 
-TRIAL_PLANES = 12
+TRIAL_PLANES = 8
+BEAM_THICKNESS_MM = 1.2
 
 
 @checked
@@ -78,7 +79,14 @@ def segment(
         read[plane] = FrameResult(plane, None, 0, evidence.view, windows, field.doubts)
         return candidate
 
-    candidates = yield from portion(in_parallel(segment_plane, planes, "Segmenting"), 0.1, 1)
+    sources = _planes_read(field, planes, classified or {})
+    distinct = sorted(set(sources))
+    found = yield from portion(in_parallel(segment_plane, distinct, "Segmenting"), 0.1, 1)
+    candidates = [*map(dict(zip(distinct, found, strict=True)).get, sources)]
+    for plane, source in zip(planes, sources, strict=True):
+        if plane != source:
+            drawings[plane] = drawings[source]
+            read[plane] = replace(read[source], plane=plane, windows=())
     yield Progress(1, "Comparing neighbours")
     travel = distances_travelled(scan, field, planes)
     candidates = vote(candidates, travel, field.spacing[1:], chosen.agreement_mm)
@@ -96,8 +104,19 @@ def segment(
     voxel_mm = np.zeros(3)
     voxel_mm[[*field.axes[1:]]] = field.spacing[1:]
     frames = with_numbered_windows(frames, travel, voxel_mm)
-    classes = drawn_classes(classifier.all_outputs, chosen.anatomy)
+    classes = drawn_classes(classifier.outputs, chosen.anatomy)
     return Segmentation(scan, field, drawings, tuple(frames), chosen, classifier.record, classes)
+
+
+def _planes_read(field: Field, planes: Sequence[int], known: Container[int]) -> list[int]:
+    """The plane that stands for each. A volume's may lie closer than its beam is thick."""
+    is_whole = field.is_volume and list(planes) == list(range(len(planes)))
+    step = max(round(BEAM_THICKNESS_MM / field.spacing[0]), 1) if is_whole else 1
+    middles = (each // step * step + (step - 1) // 2 for each in planes)
+    return [
+        plane if plane in known or middle >= len(planes) else middle
+        for plane, middle in zip(planes, middles, strict=True)
+    ]
 
 
 def _with_process(frame: FrameResult, process: Process | None, confidence: float) -> FrameResult:
@@ -131,7 +150,7 @@ def transverse_field(
     field = find_field(scan, beam)
     if not field.is_volume:
         return field
-    judge = classifier if classifier and Tip.PLACE in classifier.all_outputs else load_classifier()
+    judge = classifier if classifier and Tip.PLACE in classifier.outputs else load_classifier()
     turned = find_field(scan, field.beam, plane_axis=field.axes[2])
     options = field, replace(turned, doubts=field.doubts)
     scores = np.zeros(2)

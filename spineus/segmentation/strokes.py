@@ -27,6 +27,7 @@ class StrokedFrame:
     """Targets and weights are as `loss` takes them, for one picture."""
 
     inputs: Array  # (rows, columns, channels)
+    spacing_mm: float
     targets: Maps
     weights: Maps
     places: list[Array]  # the pixels, (n, 2), of each thing worth showing the network
@@ -73,7 +74,7 @@ def stroked_frame(example: Example, plane: int, spacing_mm: float) -> StrokedFra
     targets |= {view: np.array(is_fair) for view, is_fair in allowed.items()}
     weights[View.TRANSVERSE] = np.array(VIEW_WEIGHT * np.any(shows_spine))
     shown = [each for each in (cap, further) if each.any()] or [inside if has_none else known]
-    return StrokedFrame(inputs, targets, weights, [np.argwhere(each) for each in shown])
+    return StrokedFrame(inputs, spacing_mm, targets, weights, [np.argwhere(each) for each in shown])
 
 
 def _of_tip(

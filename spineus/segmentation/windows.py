@@ -21,6 +21,8 @@ FAINT = 0.12  # the least chance that counts as a trace of a complex
 SURE = 0.7  # under this confidence, a person should look
 NARROWEST_MM = 2.0
 BAND_MM = 2.5  # how far a complex's echo reaches above and below its peak
+WHOLE_BAND_MM = 2.5  # the chance of a certain complex, summed along the beam
+SIDE_MM, UNDER_MM = 1.0, 3.0  # of field, that a window needs beside and under it
 CANAL_MM = 25.0  # the anterior complex lies within this of the posterior one
 FLOOR_WEIGHT = 0.6  # of the anterior complex, as evidence for a faint posterior one above it
 LEAST_POSTERIOR_SHARE = 0.75  # of the chance that a band is either complex
@@ -121,7 +123,7 @@ def find_windows(
         for each in (chances[Anatomy.POSTERIOR_COMPLEX], chances[Anatomy.ANTERIOR_COMPLEX], arches)
     )
     lines = _Lines(picture, posterior.shape[1])
-    traces = _bands(np.minimum(posterior + anterior, 1))
+    traces = _bands(np.minimum(posterior + anterior, 1), picture.spacing)
     floors = [band for band in traces if band.share(anterior, posterior) > 0.5]
     bands = [
         band
@@ -129,17 +131,25 @@ def find_windows(
         if band.confidence >= least_confidence and lines.width_mm(band) >= NARROWEST_MM
     ]
     first = [band for band in bands if not any(other.hides(band) for other in bands)]
+
+    def is_clear(band: _Band) -> bool:
+        return lines.shows_under(band) and _is_posterior(band, posterior, anterior, picture.spacing)
+
     windows = [
-        lines.window(band, _is_posterior(band, posterior, anterior, picture.spacing), laminae, view)
+        lines.window(band, is_clear(band), laminae, view)
         for band in sorted(first, key=lambda band: band.middle[1])
+        if not lines.reaches_side(band)
     ]
     if view is View.TRANSVERSE and windows:  # there is one canal
         return [max(windows, key=lambda each: (each.is_clear, each.confidence))]
     return windows
 
 
-def _bands(chance: Array) -> list[_Band]:
+def _bands(chance: Array, spacing_mm: float) -> list[_Band]:
     pieces, _ = ndimage.label(chance > FAINT, np.ones((3, 3)))
+    # Where a band's depth is unsure its chance is spread along the beam, so that is gathered up.
+    reach = np.ones(2 * round(BAND_MM / spacing_mm) + 1, np.float32)
+    gathered = ndimage.correlate1d(chance, reach * spacing_mm / WHOLE_BAND_MM, axis=0).clip(0, 1)
     bands = []
     for number, (rows, lines) in enumerate(ndimage.find_objects(pieces), 1):
         own = chance[rows, lines] * (pieces[rows, lines] == number)
@@ -147,7 +157,8 @@ def _bands(chance: Array) -> list[_Band]:
         strong = np.flatnonzero(peaks >= peaks.max() / 2)
         crest = np.maximum(own - peaks / 2, 0)[:, strong]
         centres = np.arange(rows.start, rows.stop) @ crest / crest.sum(axis=0)
-        bands.append(_Band(strong + lines.start, centres, float(np.quantile(peaks[strong], 0.75))))
+        confidences = gathered[np.rint(centres).astype(int), strong + lines.start]
+        bands.append(_Band(strong + lines.start, centres, float(np.quantile(confidences, 0.75))))
     return bands
 
 
@@ -192,6 +203,22 @@ class _Lines:
     def width_mm(self, band: _Band) -> float:
         """Across the beam."""
         return (int(np.ptp(band.lines)) + 1) * self._line_mm(*band.middle)
+
+    def reaches_side(self, band: _Band) -> bool:
+        """Then only one of its arches is in view, and its width and middle are unknown."""
+        reach = math.ceil(SIDE_MM / self._line_mm(*band.middle))
+        ends = zip(band.rows[[0, -1]], band.lines[[0, -1]] + (-reach, reach), strict=True)
+        beside = np.transpose([self.index(row, line) for row, line in ends])
+        is_past = band.lines[0] < reach or band.lines[-1] + reach >= self.count
+        return bool(
+            is_past or not ndimage.map_coordinates(self.picture.mask, beside, order=0).all()
+        )
+
+    def shows_under(self, band: _Band) -> bool:
+        """Without the dark canal under it, a band may be any echo that the field's end cuts."""
+        row, line = band.middle
+        under = self.index(row + UNDER_MM / self._pixel_mm[0], line)
+        return bool(ndimage.map_coordinates(self.picture.mask, under[:, None], order=0)[0])
 
     def window(self, band: _Band, is_clear: bool, laminae: Array, view: View) -> Window:
         picture, (row, line) = self.picture, band.middle

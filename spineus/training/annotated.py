@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 
 from spineus.arrays import Array
 from spineus.classes import BONES, Anatomy, View
@@ -38,6 +39,15 @@ class AnnotatedFrame:
             certainty={name: move(each) for name, each in self.certainty.items()},
             bones=move(self.bones),
         )
+
+    def blurred(self, mm: Array | float) -> Array:
+        """The pixels, blurred within the field so that its rim does not darken."""
+        sigma, inside = mm / self.spacing_mm, self.inside.astype(np.float32)
+        total, share = (
+            ndimage.gaussian_filter(each, sigma, truncate=2.5)
+            for each in (self.pixels * inside, inside)
+        )
+        return np.asarray(total / (share + 1e-6))
 
     def positions(self) -> tuple[Array, Array]:
         """Each pixel's depth, and how far from the probe's middle its scan line starts, in mm."""

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
-from spineus.arrays import Array
+from spineus.arrays import Array, box_filter
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.features.network_inputs import FIELD_CHANNEL
 from spineus.network import Output, Tip
@@ -14,7 +15,10 @@ from spineus.training.lessons import FULL, INPUT_STEP, Lesson
 OUTLINED_WITHIN_MM = 8.0  # of the tip; elsewhere the outline hardly matters
 FAR_OUTLINE_WEIGHT = 0.01
 PLACE_WIDTH_MM = 1.2
+LEAST_SHARE_HELD = 0.85  # of a frame's side, by its crop
 TONE_JITTER = 0.2
+SURFACE_WEIGHT, CLEFT_WEIGHT, CLEFT_MM = 0.3, 5, 5.0
+RESTYLED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,11 @@ class Reading:
     """One spacing at which the network is used, and what it is to learn there."""
 
     spacing_mm: float
-    crops: Sequence[tuple[int, int]]
-    pixels: int  # in a batch
+    rows: Sequence[int]  # that a crop may have, in rising order
+    columns: Sequence[int]
+    crops: int  # in a batch
     weights: Mapping[Output, float]  # of a pixel; of a whole crop for the view and the place
+    emphatic: bool = False  # whether surfaces and clefts, which are thin, weigh more
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,29 @@ class Batch:
     @property
     def inside(self) -> Array:
         return np.ascontiguousarray(self.inputs[..., FIELD_CHANNEL])
+
+
+class Shelf:
+    """Lessons, sorted by the least crop that holds each, so that a batch has little padding."""
+
+    def __init__(self, reading: Reading, chances: Mapping[Lesson, float]) -> None:
+        self.reading = reading
+        self.lessons = list(chances)
+        self.chances = np.divide([*chances.values()], sum(chances.values()))
+        sizes = np.transpose([each.inputs.shape[:2] for each in self.lessons])
+        self.shapes = np.transpose(
+            [
+                np.take(sides, np.searchsorted(sides, size * LEAST_SHARE_HELD), mode="clip")
+                for sides, size in zip((reading.rows, reading.columns), sizes, strict=True)
+            ]
+        )
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        rows, columns = shape = self.shapes[rng.choice(len(self.lessons), p=self.chances)]
+        alike = self.chances * (self.shapes == shape).all(axis=1)
+        chosen = rng.choice(len(alike), self.reading.crops, p=alike / alike.sum())
+        crops = [crop(self.lessons[each], (rows, columns), rng) for each in chosen]
+        return batch_of(crops, self.reading, rng)
 
 
 def crop(lesson: Lesson, shape: tuple[int, int], rng: np.random.Generator) -> Lesson:
@@ -80,6 +109,7 @@ def _point_of_interest(lesson: Lesson, inside: Array, rng: np.random.Generator) 
 def batch_of(crops: Sequence[Lesson], reading: Reading, rng: np.random.Generator) -> Batch:
     inputs = np.stack([each.inputs for each in crops]) * np.float32(INPUT_STEP)
     inside = np.rint(inputs[..., FIELD_CHANNEL])
+    inputs[..., 0] = _restyled(inputs[..., 0], rng)
     gain, lift = rng.normal(0, TONE_JITTER, (2, len(crops), 1, 1)).astype(np.float32)
     for channel in (0, 1):
         inputs[..., channel] = (inputs[..., channel] * np.exp(gain) + lift) * inside
@@ -94,6 +124,10 @@ def batch_of(crops: Sequence[Lesson], reading: Reading, rng: np.random.Generator
             targets[name] = np.stack([each.targets.get(name, blank) for each in crops]) * byte
             weights[name] = np.stack(known) * (byte * reading.weights[name]) * inside
 
+    if reading.emphatic:
+        weights[Anatomy.BONE_SURFACE] *= 1 + SURFACE_WEIGHT * targets[Anatomy.BONE_SURFACE]
+        weights[Anatomy.SHADOW] *= 1 + CLEFT_WEIGHT * _clefts(targets[Anatomy.SHADOW], reading)
+
     bits = np.stack([each.bones for each in crops])
     targets |= {each: (bits >> n & 1) | (bits == 0) for n, each in enumerate(BONES)}
     weights[BONES[0]] = targets[Anatomy.BONE_SURFACE] * reading.weights[BONES[0]]
@@ -105,11 +139,31 @@ def batch_of(crops: Sequence[Lesson], reading: Reading, rng: np.random.Generator
         weights[Tip.OUTLINE] *= (squared_mm < OUTLINED_WITHIN_MM**2) + np.float32(
             FAR_OUTLINE_WEIGHT
         )
-        targets[Tip.PLACE] = np.exp(-np.minimum(squared_mm / (2 * PLACE_WIDTH_MM**2), 30))
+        near = np.exp(-np.minimum(squared_mm / (2 * PLACE_WIDTH_MM**2), 30))
+        leniency = np.array([each.leniency for each in crops], np.float32)
+        targets[Tip.PLACE] = np.maximum(near, leniency[:, None, None])
         needed = [each.needs_process and each.targets[Tip.OUTLINE].any() for each in crops]
         targets[Tip.NONE] = ~np.array(needed)
         weights[Tip.PLACE] = np.full(len(crops), reading.weights[Tip.PLACE])
     return Batch(inputs, targets, weights)
+
+
+def _clefts(shadows: Array, reading: Reading) -> Array:
+    """Narrow gaps between shadows, which tell one bone from the next (as in Ronneberger 2015)."""
+    dark, size = shadows > 0.5, (1, 1, round(CLEFT_MM / reading.spacing_mm) | 1)
+    return np.asarray(
+        box_filter(np.minimum, box_filter(np.maximum, dark, size), size) & ~dark, "f4"
+    )
+
+
+def _restyled(greys: Array, rng: np.random.Generator) -> Array:
+    """Some crops are softened or sharpened, and get another's grain, so that grain says little."""
+    chosen = np.flatnonzero(rng.random(len(greys)) < RESTYLED_SHARE)
+    donors = rng.integers(len(greys), size=len(chosen))
+    for one, other in zip(chosen, donors, strict=True):
+        own, foreign = (a - ndimage.uniform_filter(a, 5) for a in (greys[one], greys[other, ::-1]))
+        greys[one] += rng.uniform(-0.8, 0.8) * own + rng.uniform(0, 0.7) * foreign.clip(-1, 1)
+    return greys
 
 
 def _squared_mm_from_centroid(caps: Array, spacing_mm: float) -> Array:
@@ -120,4 +174,4 @@ def _squared_mm_from_centroid(caps: Array, spacing_mm: float) -> Array:
         (axis - (caps * axis).sum(axis=(1, 2), keepdims=True) / (area + 1e-6)) ** 2
         for axis in (rows[:, None], columns)
     )
-    return np.asarray(np.where(area > 0, down, np.inf) + across)
+    return np.asarray(np.where(area > 0, down, np.float32(np.inf)) + across)

@@ -19,13 +19,14 @@ def without_a_spine(frame: AnnotatedFrame, rng: np.random.Generator) -> Annotate
     noise /= noise.std()
     is_body = rng.random() < 0.65
     grey = _organs(depth, noise, frame.spacing_mm, rng) if is_body else _air(depth, noise, rng)
-    return replace(
+    frame = replace(
         frame,
         pixels=grey.astype(np.float32),
         targets=dict.fromkeys(frame.targets, np.zeros_like(depth)),
         views=[View.OTHER],
         has_process=False,
     )
+    return with_a_lump(frame, rng) if is_body and rng.random() < 0.5 else frame
 
 
 def with_a_lump(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:

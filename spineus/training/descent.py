@@ -10,7 +10,7 @@ from spineus.steps import Progress, Steps
 from spineus.training.batches import Batch
 from spineus.training.torch_unet import TorchUnet
 
-KERNEL_RATE = 0.006  # the largest step, as a share of a layer's usual weight
+KERNEL_RATE = 0.008  # the largest step, as a share of a layer's usual weight
 ADAM_RATE = 2e-3  # for the biases and the last layer
 KERNEL_DECAY = 0.05
 MOMENTUM = 0.95
@@ -32,24 +32,31 @@ def descend(
     for step, share in enumerate(rates):
         total = 0.0
         for batch in draw():
-            logits = unet.logits(torch.from_numpy(batch.inputs))
+            with _quick_products():
+                logits = unet.logits(torch.from_numpy(batch.inputs)).float()
             given = logits.detach().numpy()
             value, slope = loss(outputs, given, batch.inside, batch.targets, batch.weights)
-            slope[abs(slope) < 1e-12] = 0  # subnormal numbers slow the processor a hundredfold
-            logits.backward(torch.from_numpy(slope / len(batch.inputs)))
+            # Subnormal numbers would slow the processor a hundredfold.
+            logits.backward(torch.from_numpy(slope).hardshrink(1e-12).div_(len(batch.inputs)))
             total += value / len(batch.inputs)
         torch.nn.utils.clip_grad_norm_(unet.weights.values(), LONGEST_GRADIENT)
         adam.param_groups[0]["lr"] = ADAM_RATE * share
         adam.step()
         adam.zero_grad()
-        muon.step(KERNEL_RATE * share)
+        with _quick_products():
+            muon.step(KERNEL_RATE * share)
         yield Progress(step / len(rates), "Training", total)
+
+
+def _quick_products() -> Any:
+    """In bfloat16 where the processor has it, which doubles the speed. Weights stay float32."""
+    return torch.autocast("cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16", False))
 
 
 class Muon:
     """Descent along the orthogonalised momentum (Jordan 2024).
 
-    PyTorch's own takes only matrices, and works in bfloat16, which many processors lack.
+    PyTorch's own takes only matrices, and needs bfloat16, which many processors lack.
     """
 
     def __init__(self, kernels: Sequence[Any]) -> None:

@@ -27,6 +27,7 @@ class Lesson:
     bones: Array
     views: Array  # whether each `View` is fair
     needs_process: bool  # whether "none" would be wrong
+    leniency: float = 0  # how far a tip that is not there is forgiven; not stored
 
     def save(self, path: Path) -> None:
         arrays = {f"target {NAMES[name]}": each for name, each in self.targets.items()}
@@ -34,18 +35,23 @@ class Lesson:
         arrays |= {"inputs": self.inputs, "bones": self.bones}
         arrays |= {"answers": np.append(self.views, self.needs_process)}
         partial = path.with_suffix(".partial.npz")
-        np.savez_compressed(partial, allow_pickle=False, **arrays)
+        np.savez(partial, allow_pickle=False, **arrays)
         partial.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
             targets, certainty = (
-                {OUTPUTS[key.split()[1]]: file[key] for key in file if key.startswith(kind)}
+                {OUTPUTS[k.split()[1]]: _compact(file[k]) for k in file if k.startswith(kind)}
                 for kind in ("target", "certainty")
             )
             *views, needed = file["answers"]
             return cls(file["inputs"], targets, certainty, file["bones"], np.array(views), needed)
+
+
+def _compact(array: Array) -> Array:
+    """Most maps of most frames are blank, and all the lessons must fit in memory."""
+    return array if array.any() else np.broadcast_to(np.uint8(0), array.shape)
 
 
 def lessons_of(frame: AnnotatedFrame, *spacings_mm: float) -> list[Lesson]:

@@ -12,6 +12,7 @@ from spineus.arrays import Array, resize
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.features.network_inputs import network_inputs
 from spineus.network import Network, Output, Tip
+from spineus.registration.ridges import shadowing
 from spineus.scan import Picture, find_field, make_picture, make_scan
 from spineus.scan.fingerprint import fingerprints
 from spineus.simulation.soft_tissue import bell
@@ -21,7 +22,7 @@ from spineus.training.annotated import SURFACE_WIDTH_MM, AnnotatedFrame, bone_bi
 class FrameSource(StrEnum):
     """What a frame shows. The values are the names of the folders."""
 
-    SPINE = "spine"  # sagittal, with some of its bone surfaces labelled
+    SPINE = "spine"  # nearly all sagittal, with some of its bone surfaces labelled
     OTHER_BONE = "leg-bones"
     MUSCLE = "muscle"
 
@@ -33,6 +34,8 @@ UNMARKED_CERTAINTY = 0.35  # that a scan line with no label meets no bone: autho
 MUSCLE_FREE_OF_BONE_MM = 30  # the deepest line of a muscle's frame may be a bone
 FAN_RADIUS_MM = 55
 DETAIL_MM = 3.0
+ECHO_FACTORS = (0.4, 2.5)  # on a teacher's chance of bone, without an echo and with a strong one
+DECIDED_SURFACE = (0.15, 0.8)  # a teacher's chances that count as none, and as certain
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +68,6 @@ class RealFrame:
         pixels = self.picture().pixels[0] + 0.06
         return np.asarray(pixels / ndimage.gaussian_filter(pixels, DETAIL_MM / WORKING_MM))
 
-    @cached_property
-    def tissue(self) -> Array:
-        """One scan line to a column, from the skin down, with its own shadows evened out."""
-        picture = self.picture()
-        lines, inside = (picture.to_lines(each)[0] for each in (picture.pixels, picture.mask))
-        rows = np.arange(len(lines))[:, None] + inside.argmax(axis=0)
-        lines = np.take_along_axis(lines, rows.clip(0, len(lines) - 1), axis=0) + 0.03
-        around = ndimage.gaussian_filter(lines, DETAIL_MM / WORKING_MM)
-        return np.asarray(lines / around * np.quantile(around, 0.75, axis=1, keepdims=True))
-
     def annotated(self, teacher: Network) -> AnnotatedFrame:
         """Bone that is not of the spine is labelled by the `teacher`."""
         picture = self.picture()
@@ -101,19 +94,24 @@ class RealFrame:
             targets=targets,
             certainty=certainty,
             bones=np.full(inside.shape, bits, np.uint8),
-            views=[View.SAGITTAL if is_spine else View.OTHER],
+            views=[View.SAGITTAL, View.TRANSVERSE] if is_spine else [View.OTHER],
             has_process=False,
             spread_per_mm=0 if inside.mean() > 0.95 else 1 / FAN_RADIUS_MM,
         )
 
     def _taught(self, teacher: Network, shape: tuple[int, ...]) -> dict[Output, Array]:
-        inputs = network_inputs(self.picture(teacher.bone_spacing_mm))
-        both = np.concatenate([inputs, inputs[:, :, ::-1]])
-        logits = teacher.maps(both, (Anatomy.BONE_SURFACE, Anatomy.SHADOW))
-        return {
-            kind: expit(resize((straight + mirrored[:, ::-1]) / 2, shape))
-            for kind, (straight, mirrored) in logits.items()
-        }
+        """The mean of its readings at both spacings, straight and mirrored, made more decided."""
+        kinds, readings = (Anatomy.BONE_SURFACE, Anatomy.SHADOW), []
+        for spacing_mm in (teacher.spacing_mm, teacher.bone_spacing_mm):
+            inputs = network_inputs(self.picture(spacing_mm))
+            for side in (1, -1):
+                logits = teacher.logits(inputs[:, :, ::side], kinds)[:, 0, :, ::side]
+                readings.append(expit(resize(logits, shape)))
+        surface, shadow = np.mean(readings, axis=0)
+        echoes = shadowing(self.picture(), 1)[0]  # the mere end of a fading picture has none
+        surface *= np.interp(echoes / (echoes.max() + 1e-6), (0, 0.5), ECHO_FACTORS)
+        decided = np.interp(surface, DECIDED_SURFACE, (0, 1)).astype(np.float32)
+        return dict(zip(kinds, (decided, shadow), strict=True))
 
 
 def _from_marks(picture: Picture, marked: Array) -> tuple[dict[Output, Array], dict[Output, Array]]:

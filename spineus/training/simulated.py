@@ -17,17 +17,18 @@ from spineus.simulation.soft_tissue import bell
 from spineus.simulation.windows import open_mm, paramedian, to_canal
 from spineus.training.annotated import COMPLEX_WIDTH_MM, SURFACE_WIDTH_MM, AnnotatedFrame, bone_bits
 
-Subject = Literal["process", "between", "interspinous", "oblique", "paramedian", "any"]
+Subject = Literal["process", "between", "ligament", "interspinous", "oblique", "paramedian", "any"]
 SUBJECTS: dict[Subject, float] = {
-    "process": 0.35,
-    "between": 0.17,
-    "interspinous": 0.08,  # transverse, and tilted until the canal shows
-    "oblique": 0.22,  # paramedian sagittal, and tilted toward the canal
+    "process": 0.37,
+    "between": 0.2,
+    "interspinous": 0.07,  # transverse, and tilted until the canal shows
+    "oblique": 0.2,  # paramedian sagittal, and tilted toward the canal
     "paramedian": 0.09,  # sagittal, out to the ribs
-    "any": 0.09,
+    "any": 0.07,
 }
 ATTEMPTS = 6
 DEEP_COVER_MM = (22, 52)
+DARK_LIGAMENT_DB, DARK_LIGAMENT_MM = (-24, -10), (1.5, 4)  # it then looks much like a shadow
 LUMBAR_SHARE = 0.75  # of the frames that seek a window, as in epidurals
 OPEN_MM = 4
 SQUARE_ON_DEG, ASKEW_DEG = 22, 38  # from a view's own plane; either name is fair between them
@@ -41,12 +42,17 @@ def simulated_frame(
     sizes = np.sqrt([len(back.tips) for back in backs])
     seeks_window = subject in ("interspinous", "oblique")
     is_deep = rng.random() < (0.25 if seeks_window else 0.08)
+    is_dark, subject = subject == "ligament", "between" if subject == "ligament" else subject
     is_transverse = subject in ("process", "between")
     for _ in range(ATTEMPTS):
         patient = random_patient(backs[rng.choice(len(backs), p=sizes / sizes.sum())], rng)
         patient = replace(patient, canal=Canal.random(rng))
         if is_deep:
             tissue = replace(patient.tissue, cover_mm=rng.uniform(*DEEP_COVER_MM))
+            patient = replace(patient, tissue=tissue)
+        if is_dark:
+            decibels, mm = rng.uniform(*DARK_LIGAMENT_DB), rng.uniform(*DARK_LIGAMENT_MM)
+            tissue = replace(patient.tissue, ligament_db=decibels, ligament_mm=mm)
             patient = replace(patient, tissue=tissue)
         probe = Probe.random(rng, 0.45 if is_transverse and not is_deep else 0.85)
         if subject == "interspinous" or subject == "oblique":
@@ -63,7 +69,7 @@ def simulated_frame(
     scanner = Scanner.random(rng)
     # Probes that reach deep use lower frequencies, which blur more.
     scanner = replace(scanner, axial_mm=scanner.axial_mm * (probe.depth_mm / 60) ** 0.7)
-    spacing_mm = rng.triangular(0.22, 0.3, 0.6)
+    spacing_mm = rng.triangular(0.2, 0.27, 0.7)
     if not is_transverse:  # only the process's outline needs the finest lines
         probe, spacing_mm = replace(probe, line_mm=0.45, sample_mm=0.35), spacing_mm + 0.12
     frame = simulate_frame(patient, pose, probe, scanner, spacing_mm, rng)

@@ -7,9 +7,7 @@ from string import ascii_uppercase, digits
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
-from scipy import ndimage
 
-from spineus.arrays import Array
 from spineus.network import Tip
 from spineus.simulation.soft_tissue import step
 from spineus.training.annotated import AnnotatedFrame
@@ -18,11 +16,11 @@ Fault = Callable[[AnnotatedFrame, np.random.Generator], AnnotatedFrame]
 WHITE = 255
 
 
-def spoilt(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
-    """With each of `FAULTS` by its chance."""
+def spoilt(frame: AnnotatedFrame, rng: np.random.Generator, share: float = 1) -> AnnotatedFrame:
+    """With each of `FAULTS` by this share of its chance."""
     cap = frame.targets[Tip.OUTLINE].sum()
     for fault, chance in FAULTS.items():
-        if rng.random() < chance:
+        if rng.random() < share * chance:
             frame = fault(frame, rng)
             frame = replace(frame, pixels=frame.pixels.clip(0, WHITE))
     is_cut = frame.targets[Tip.OUTLINE].sum() < 0.9 * cap
@@ -31,7 +29,7 @@ def spoilt(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
 
 def hazy(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
     """As through thick skin or fat, which blurs the picture and lays a veil over it."""
-    near, far = (_blur(frame, mm) for mm in (rng.uniform(0.3, 0.9), rng.uniform(2, 5)))
+    near, far = (frame.blurred(mm) for mm in (rng.uniform(0.3, 0.9), rng.uniform(2, 5)))
     return replace(frame, pixels=near + rng.uniform(0.2, 0.65) * (far - near))
 
 
@@ -54,7 +52,7 @@ def lifted(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
     )
     rings = np.exp(-depth / rng.uniform(1.5, 9)) * (1 + 0.4 * np.cos(depth * rng.uniform(2, 6)))
     in_air = rings * frame.pixels[frame.inside & (depth < 4)].mean() + rng.uniform(1, 14)
-    in_air += rng.uniform(0, 0.06) * _blur(frame, 3)
+    in_air += rng.uniform(0, 0.06) * frame.blurred(3)
     targets = {name: each * (lost < 0.75) for name, each in frame.targets.items()}
     return replace(frame, pixels=frame.pixels + lost * (in_air - frame.pixels), targets=targets)
 
@@ -70,7 +68,7 @@ def compounded(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFram
     source = (rows + shifts[strips]).clip(0, rows.max())
     frame = replace(frame.moved(lambda each: each[source, columns]), inside=frame.inside)
     gain = np.exp(rng.normal(0, rng.uniform(0.02, 0.15), count))[strips]
-    pixels = _blur(frame, rng.uniform((0.1, 0.3), (0.6, 1.2))) * gain
+    pixels = frame.blurred(rng.uniform((0.1, 0.3), (0.6, 1.2))) * gain
     if rng.random() < 0.6:
         voxels = (across / rng.uniform(0.4, 1)).astype(int) % 512
         gaps = rng.random(512)[voxels] + rng.random(pixels.shape) * rng.choice([0, 0.3, 1])
@@ -87,7 +85,7 @@ def cropped(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
 
 
 def blurred(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
-    return replace(frame, pixels=_blur(frame, rng.uniform(0.2, 0.7)))
+    return replace(frame, pixels=frame.blurred(rng.uniform(0.2, 0.7)))
 
 
 def written_on(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
@@ -120,16 +118,6 @@ def compressed(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFram
 
 def miscalibrated(frame: AnnotatedFrame, rng: np.random.Generator) -> AnnotatedFrame:
     return replace(frame, spacing_mm=frame.spacing_mm * rng.uniform(0.68, 1.35))
-
-
-def _blur(frame: AnnotatedFrame, mm: Array | float) -> Array:
-    """Within the field, so that its rim does not darken."""
-    sigma, inside = mm / frame.spacing_mm, frame.inside.astype(np.float32)
-    total, share = (
-        ndimage.gaussian_filter(each, sigma, truncate=2.5)
-        for each in (frame.pixels * inside, inside)
-    )
-    return np.asarray(total / (share + 1e-6))
 
 
 FAULTS: dict[Fault, float] = {

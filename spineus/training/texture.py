@@ -1,7 +1,4 @@
-"""Real tissue over simulated anatomy, so that looking real tells the network nothing.
-
-No real training frame shows a spinous process. Without these, any real frame would mean "none".
-"""
+"""Real grain over simulated anatomy, so that looking real tells the network little."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import Array, resize_nearest
+from spineus.arrays import resize_nearest
 from spineus.classes import Anatomy
 from spineus.training.annotated import AnnotatedFrame
 from spineus.training.real import WORKING_MM, RealFrame
-
-DARK = 8.0  # grey levels, added so that ratios stay bounded in black
-GRAFT_CONTRAST = (0.3, 0.7)  # the spread of its logarithm; less would drown in the host's streaks
 
 
 def with_real_texture(
@@ -34,42 +28,3 @@ def with_real_texture(
     strength = rng.uniform(0.5, 1.1) * (1 - rng.uniform(0.3, 0.9) * in_shadow)
     smooth = ndimage.gaussian_filter(frame.pixels, rng.uniform(0, 0.45) / frame.spacing_mm)
     return replace(frame, pixels=smooth * detail**strength)
-
-
-def grafted(frame: AnnotatedFrame, host: RealFrame, rng: np.random.Generator) -> AnnotatedFrame:
-    """The frame's echoes and shadows in a real frame's skin, layers, speckle and depth gain."""
-    depth, angle = _polar(frame)
-    lines = host.tissue[:, :: rng.choice([-1, 1])]
-    rows = depth / WORKING_MM * rng.uniform(0.85, 1.15)
-    columns = (angle / np.abs(angle[frame.inside]).max() + 1) / 2 * (lines.shape[1] - 1)
-    tissue = 255 * ndimage.map_coordinates(lines, [rows, columns], order=1, mode="mirror")
-    shadow = ndimage.uniform_filter(frame.targets[Anatomy.SHADOW].astype("f4"), 7)
-    tissue += rng.uniform(0.4, 0.9) * shadow * (ndimage.uniform_filter(tissue, 15) - tissue)
-
-    anatomy = ndimage.gaussian_filter(frame.pixels, rng.uniform(0.25, 0.6) / frame.spacing_mm)
-    usual = _mean_by_depth(anatomy, depth, frame.inside & (shadow < 0.5))
-    contrast = np.log((anatomy + DARK) / (usual + DARK))
-    contrast *= np.clip(
-        rng.uniform(*GRAFT_CONTRAST) / (contrast[frame.inside].std() + 1e-6), 0.6, 2.5
-    )
-    contrast *= (depth / rng.uniform(1, 5)).clip(0, 1)
-    return replace(frame, pixels=(tissue * np.exp(contrast)).clip(0, 255).astype(np.float32))
-
-
-def _polar(frame: AnnotatedFrame) -> tuple[Array, Array]:
-    """Each pixel's range from the probe's face in mm, and its scan line's angle."""
-    y, x = np.indices(frame.pixels.shape) * frame.spacing_mm
-    radius = 1 / frame.spread_per_mm
-    y += radius - frame.inside[:, frame.inside.shape[1] // 2].argmax() * frame.spacing_mm
-    x -= x.mean()
-    return np.maximum(np.hypot(x, y) - radius, 0), np.arctan2(x, y)
-
-
-def _mean_by_depth(pixels: Array, depth_mm: Array, counted: Array) -> Array:
-    layers = depth_mm.astype(int)
-    total, count = (
-        ndimage.gaussian_filter1d(np.bincount(layers.ravel(), (each * counted).ravel()), 4)
-        for each in (pixels, 1.0)
-    )
-    overall = total.sum() / count.sum()
-    return np.asarray(((total + overall) / (count + 1))[layers])

@@ -1,0 +1,69 @@
+"""A network reads a frame as often as its doubt needs: once, in mirror image, and less finely."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from spineus.arrays import Array, resize
+from spineus.classes import COMPLEXES, View
+from spineus.features.network_inputs import field_of, network_inputs
+from spineus.network import Maps, Network, Tip, chances_of
+from spineus.scan import Picture, make_picture
+
+UNSURE, SURE_VIEW, LIKELY_WINDOW = (0.1, 0.95), 0.99, 0.25
+NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence falls to 0
+SAGITTAL_LOSS = 0.2  # keeps a tip doubtful; no more, as real transverse frames can look sagittal
+
+
+class Reading(NamedTuple):
+    logits: Maps
+    place: Array  # the chance that the tip is in each pixel; what is left of 1 is "no process"
+    views: Mapping[View, float]  # their chances; none where the network does not tell them
+
+
+def read_frame(network: Network, picture: Picture) -> Reading:
+    """A fine picture shows the detail, and a coarse one more of what lies around it."""
+    logits, place, views = _read(network, picture, once=picture.spacing > network.spacing_mm)
+    is_plain = place.sum() > UNSURE[1]
+    if picture.planes and picture.spacing < network.bone_spacing_mm and not is_plain:
+        planes = slice(picture.planes.start, picture.planes.stop)
+        coarse = make_picture(picture.scan, picture.field, network.bone_spacing_mm, planes)
+        _, second, others = _read(network, coarse, once=False)
+        place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
+        views = {view: (views[view] + others[view]) / 2 for view in views}
+    left = spine_share(views) * (1 - SAGITTAL_LOSS * views.get(View.SAGITTAL, 0))
+    return Reading(logits, place * np.float32(left), views)
+
+
+def spine_share(views: Mapping[View, float]) -> float:
+    """How much of a find is believed, given the chance that the frame shows no spine."""
+    return float(np.interp(views.get(View.OTHER, 0), NO_SPINE, (1, 0)))
+
+
+def _view_chances(logits: Maps, inside: Array) -> dict[View, float]:
+    chances = chances_of({each: logits[each] for each in View if each in logits}, inside)
+    return {each: chances[each].item() for each in View if each in chances}
+
+
+def strongest_complex(logits: Maps) -> float:
+    return float(sum(expit(logits[each].max()) for each in COMPLEXES if each in logits))
+
+
+def _read(network: Network, picture: Picture, *, once: bool) -> Reading:
+    inputs = network_inputs(picture)
+    inside = field_of(inputs[0])
+    logits = {name: each[0] for name, each in network.maps(inputs).items()}
+    place, views = _place(logits, inside), _view_chances(logits, inside)
+    is_unsure = UNSURE[0] < place.sum() < UNSURE[1] or max(views.values(), default=1) < SURE_VIEW
+    if not once and (is_unsure or strongest_complex(logits) > LIKELY_WINDOW):
+        turned = network.maps(inputs[:, :, ::-1])
+        mirrored = {name: each[0, :, ::-1] for name, each in turned.items()}
+        logits = {name: (logits[name] + mirrored[name]) / 2 for name in logits}
+        place, views = (place + _place(mirrored, inside)) / 2, _view_chances(logits, inside)
+    return Reading(logits, place, views)
+
+
+def _place(logits: Maps, inside: Array) -> Array:
+    return chances_of({Tip.PLACE: logits[Tip.PLACE]}, inside)[Tip.PLACE]

@@ -1,0 +1,65 @@
+"""From a network's map of the shadow to its label."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from spineus.arrays import Array, resize
+from spineus.scan import Picture
+from spineus.scan.retouch import closed
+from spineus.segmentation.labels import SHADOW
+
+JUDGED_MM, FADE_MM = 85.0, 20.0  # deeper, clutter hides a vertebra's shadow
+STRONGEST_VOTE = 3.0  # in logits, so that no few pixels decide a scan line
+CLEFT_MM, SURE, DEEPER = 6.0, 4.0, 1.5  # its greatest width; the logit under which it shows
+SMALLEST = 0.1  # of the largest one's area
+BRIGHTEST = 2.0  # times the rest of the field; hazy real shadows reach 0.8
+
+
+def draw_shadow(
+    picture: Picture, excess: Array, process_at: float | None, shape: tuple[int, ...]
+) -> Array:
+    """Labels of this shape, from the logits' `excess` over their threshold.
+
+    `process_at` is a likely process's place across the picture, from 0 to 1.
+    """
+    shadow = _on_scan_lines(picture, excess)
+    if not shadow.any() or (process_at is None and _outshines_the_rest(picture, shadow)):
+        return np.zeros(shape, np.uint8)
+    pieces, _ = ndimage.label(shadow)
+    areas = np.bincount(pieces[shadow])
+    kept = areas > SMALLEST * areas.max()
+    if process_at is not None:  # a process casts one shadow
+        column = pieces[:, int(process_at * shadow.shape[1])]
+        if len(under := column[kept[column]]):
+            kept = np.arange(len(areas)) == under[0]
+    return (resize(kept[pieces], shape) > 0.5) * np.uint8(SHADOW)
+
+
+def with_clefts(picture: Picture, excess: Array, surface: Array) -> Array:
+    """The cleft between two bones may be too narrow to look lit, and only dents the logits. On
+    a scan line that meets no `surface`, that dent is deepened.
+    """
+    excess = picture.to_lines(excess[None])[0]
+    beside = closed(np.minimum(excess, SURE), (1, round(CLEFT_MM / picture.spacing) | 1))
+    is_open = expit(-picture.to_lines(surface[None])[0].max(axis=0))
+    return picture.from_lines((excess - DEEPER * is_open * np.maximum(beside - excess, 0))[None])[0]
+
+
+def _on_scan_lines(picture: Picture, excess: Array) -> Array:
+    """A shadow starts once on each scan line and runs to its end."""
+    weight = picture.mask * (JUDGED_MM - picture.depth).clip(0, FADE_MM)
+    votes = picture.to_lines(excess.clip(-STRONGEST_VOTE, STRONGEST_VOTE) * weight)
+    gain = np.cumsum(votes[0, ::-1], axis=0)[::-1]
+    onsets = np.where(gain.max(axis=0) > 0, gain.argmax(axis=0), len(gain))
+    behind = np.arange(len(gain))[:, None] >= ndimage.median_filter(onsets, 3)
+    return np.asarray(picture.from_lines(behind[None])[0] & picture.mask[0])
+
+
+def _outshines_the_rest(picture: Picture, shadow: Array) -> bool:
+    """With the probe off the skin, the depth gain lifts mere noise above all that is nearer."""
+    pixels, rest = picture.pixels[0], picture.mask[0] & ~shadow
+    if not rest.any():
+        return False
+    inside, outside = (np.median(pixels[part][::7]) for part in (shadow, rest))
+    return bool(inside > BRIGHTEST * (outside + 0.01))
