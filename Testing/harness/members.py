@@ -4,6 +4,7 @@ A test holds this list against the members that Slicer 5.10 and 5.12 really have
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ MEMBERS = {
 }
 
 
+@cache
 def inherited(class_name, kind):
     """The names of one kind, such as "methods", that a class has with its bases."""
     if not class_name:

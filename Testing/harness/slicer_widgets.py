@@ -1,5 +1,8 @@
 """Imitations of the widgets that only Slicer and CTK have. Their look is approximate."""
 
+from itertools import chain
+
+import slicer.util
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import Property, Signal
 
@@ -137,14 +140,12 @@ class qMRMLNodeComboBox(QtWidgets.QComboBox):
             return
         current = self.currentNode()
         with QtCore.QSignalBlocker(self):
-            self.nodes = [None] * self.noneEnabled + list(
-                filter(self._lists, self.scene.GetNodes())
-            )
+            kinds = (slicer.util.getNodesByClass(kind, self.scene) for kind in self.nodeTypes)
+            self.nodes = [None] * self.noneEnabled + list(filter(self._lists, chain(*kinds)))
             self.clear()
             self.addItems([node.GetName() if node else "None" for node in self.nodes])
             if current in self.nodes:
                 self._select(current)
 
     def _lists(self, node):
-        wanted = any(map(node.IsA, self.nodeTypes)) and not node.GetHideFromEditors()
-        return wanted and not any(map(node.IsA, self.hideChildNodeTypes))
+        return not (node.GetHideFromEditors() or any(map(node.IsA, self.hideChildNodeTypes)))

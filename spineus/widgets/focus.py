@@ -3,6 +3,8 @@
 Qt would pass their focus on to the next control, and Slicer's panel would scroll to that.
 """
 
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 
@@ -12,10 +14,16 @@ def enable(widget: Any, enabled: bool) -> None:
     widget.enabled = enabled
 
 
-def show(widget: Any, visible: bool) -> None:
-    if not visible:
-        _release(widget)
-    widget.visible = visible
+def shower(widget: Any) -> Callable[[bool], None]:
+    """What shows or hides it, and asks Qt only for a change."""
+
+    @lru_cache(1)
+    def show(visible: bool) -> None:
+        if not visible:
+            _release(widget)
+        widget.visible = visible
+
+    return show
 
 
 def _release(widget: Any) -> None:

@@ -57,8 +57,12 @@ class Form:
         self.layout.addWidget(widget := qt.QWidget())
         form = Form(self.panel, widget, active, self.section)
         form.layout.setContentsMargins(0, 0, 0, 0)
-        self.panel.on_refresh.append(lambda: focus.show(widget, self.panel.holds(active)))
+        form.hide_unless_active(widget)
         return form
+
+    def hide_unless_active(self, widget: Any) -> None:
+        show = focus.shower(widget)
+        self.panel.on_refresh.append(lambda: show(self.panel.holds(self.active)))
 
     def buttons(self, *buttons: Button, main: bool = False) -> None:
         row = qt.QHBoxLayout()
@@ -203,11 +207,12 @@ class Form:
     ) -> None:
         """A read-only table that hides when empty."""
         table = Table(headers)
+        show = focus.shower(table.widget)
         table.widget.connect("cellClicked(int,int)", self._edit(clicked))
 
         def update() -> None:
             rows = list(get()) if self.panel.holds(self.active) else []
-            focus.show(table.widget, bool(rows))
+            show(bool(rows))
             focus.enable(table.widget, not self.panel.busy)
             table.show(rows, chosen() if rows else None)
 

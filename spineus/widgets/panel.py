@@ -10,7 +10,7 @@ from spineus import NOTICE
 from spineus.io import terminology
 from spineus.mrml.source import Source
 from spineus.scan import Field
-from spineus.widgets import desktop, focus
+from spineus.widgets import desktop
 from spineus.widgets.controller import Callback, Controller
 from spineus.widgets.following import Follower
 from spineus.widgets.form import Form
@@ -49,7 +49,7 @@ class Panel(Controller):
         else:
             form.layout.setContentsMargins(2, 0, 2, 0)
         if hide:
-            self.on_refresh.append(lambda: focus.show(widget, self.holds(form.active)))
+            form.hide_unless_active(widget)
         return form
 
     def unfold(self, title: str) -> str:

@@ -27,6 +27,7 @@ def add_status(form: Form) -> None:
     row.addWidget(bar)
     row.addWidget(cancel)
     form.layout.addLayout(row)
+    shows = focus.shower(bar), focus.shower(cancel)
 
     def is_asked() -> bool:
         return panel.section == form.section
@@ -38,8 +39,8 @@ def add_status(form: Form) -> None:
             focus.enable(cancel, not isinstance(job.progress, Writing))
 
     def update() -> None:
-        for widget in (bar, cancel):
-            focus.show(widget, panel.busy and is_asked())
+        for show in shows:
+            show(panel.busy and is_asked())
         show_progress()
 
     panel.on_progress.append(show_progress)

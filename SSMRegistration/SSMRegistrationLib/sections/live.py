@@ -60,9 +60,10 @@ class VolumeReader(Reader):
         self._last: tuple[str, Fit] | None = None  # checked, with its request's digest
         self._shown: Fit | None = None
         self._plan: Plan | None = None  # of the shown fit
-        self._is_aimed = False
+        self._is_aimed, self._has_volumes = False, source.field().is_volume
 
     def frame(self, scan: Scan, has_contact: bool, tracking: Tracking) -> None:
+        self._has_volumes = False
         if self._shown or not has_contact:
             self.forget()
         if has_contact:
@@ -76,6 +77,7 @@ class VolumeReader(Reader):
                 self._draw(fit, plan)
 
         request, state = LiveRequest.of(self.source, self.settings), self.source.state
+        self._has_volumes = True
         slid = FitDoubt.LEFT_THE_LEVEL(level=str(request.level))
         if last := self._followed(request):
             fit = yield from previewed(follow(last, scan), draw)
@@ -136,7 +138,7 @@ class VolumeReader(Reader):
 
     def words(self) -> tuple[str, Verdict | None]:
         state = self.source.state
-        if not self.source.field().is_volume:
+        if not self._has_volumes:
             return _("The bone surface is in cyan. A fit needs a volume or a sweep."), None
         if not (state.has(keys.LEVEL) and state.has(keys.CRANIAL)):
             return _("Choose the level and the head's direction, and the fit will follow."), None
