@@ -133,9 +133,9 @@ def test_opening_a_file_puts_none_of_its_text_into_slicers_log(app, frame, caplo
     Image.fromarray(frame.scan.pixels[0]).save(path, description="Jane Doe")
     with caplog.at_level(logging.DEBUG):
         user.click("Open file...", path)
-        assert user.panel.has_scan() and "Doe" not in caplog.text
+        assert user.panel.has_scan() and "Doe" not in caplog.text and "Tiff" not in caplog.text
         Image.open(path).close()
-        assert "Doe" in caplog.text  # as anyone else's use of Pillow still does
+        assert "Tiff" in caplog.text  # anyone else's use of Pillow is still heard
 
 
 @pytest.mark.parametrize("name", views.VIEWS)
