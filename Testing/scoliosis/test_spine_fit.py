@@ -12,6 +12,7 @@ from spineus.findings import Verdict
 from spineus.findings.back import BackDoubt, BackFailure, FollowUp, LevelEvidence
 from spineus.findings.curve import Doubt
 from spineus.registration.back import Name, fit_back, fit_sweep, restore_back, stored_back
+from spineus.registration.matching import to_scan
 from spineus.registration.sweep import observe_sweep
 from spineus.scan import ReferenceMarker, make_scan
 from spineus.scan.axes import Axes
@@ -195,6 +196,10 @@ def test_an_oversize_sweep_is_refused_before_any_frame_is_read(frames, length_mm
     )
     with pytest.raises(InputError, match=reason):
         next(observe_sweep(sweep, None, Axes(), None))
+
+
+def test_bones_that_lie_outside_the_sweep_are_drawn_by_nothing(fit):
+    assert to_scan(fit.observations, fit.spine.shifted((0, 0, 2000)), 2.0) == []
 
 
 def test_a_stored_fit_comes_back_the_same(fit):

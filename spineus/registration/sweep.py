@@ -184,7 +184,7 @@ class SweepObservation:
         index = found.frames * self._mask.size + found.pixels
         for row, each in zip(values[1:], maps, strict=True):
             row[found.which] = each.take(index) * np.float32(1 / 255)
-        return values.reshape(-1, *ras.shape[:-1])
+        return values.reshape(len(values), *ras.shape[:-1])
 
     def _locate(self, ras: Array) -> _Located:
         table, cells = self._table[0], self._cells(ras)
