@@ -12,7 +12,9 @@ from spineus.steps import Progress, Steps, portion
 
 FINEST_MM = 0.15
 SKIN_FADE_MM = 6.0
-WITHOUT_RIDGE, WITH_RIDGE = 0.4, 1.2  # factors on the network's chance of bone
+# Factors on the network's chance of bone, without a ridge and with one. A volume's are milder,
+# since its two readings have outvoted most fascia, and its faint bone lies between their planes.
+FRAME_FACTORS, VOLUME_FACTORS = (0.4, 1.2), (0.65, 1.3)
 KNEE = 0.85  # above this, the strength is eased toward 1
 TOP_QUANTILE = 0.997  # the strongest pixels, but for a few marks and glints
 ECHO_BLUR_MM = (1.5, 1.0, 1.5)  # across planes, along the beam and across it
@@ -57,6 +59,7 @@ def shadowing(picture: Picture, weight: float) -> Array:
 def weigh(picture: Picture, ridges: Array, chance: Array | None, skin_mm: float) -> Steps[None]:
     """Turn the evidence of ridges, in place, into the strength of bone from 0 to 1."""
     slabs, weighing = batches(ridges, SLAB_PIXELS), Progress(0, "Weighing the evidence")
+    least, most = VOLUME_FACTORS if picture.planes is None else FRAME_FACTORS
 
     def below_skin(some: slice) -> Array:
         return np.asarray(np.clip((picture.depth[some] - skin_mm) / SKIN_FADE_MM, 0, 1))
@@ -69,7 +72,7 @@ def weigh(picture: Picture, ridges: Array, chance: Array | None, skin_mm: float)
         yield weighing
         evidence = ridges[some]
         if chance is not None:
-            factor = WITHOUT_RIDGE + (WITH_RIDGE - WITHOUT_RIDGE) * np.minimum(evidence, 1)
+            factor = least + (most - least) * np.minimum(evidence, 1)
             evidence = chance[some] * factor * below_skin(some)
         # Eased toward 1 and not clipped, so that the strongest ridges keep their peaks.
         excess = np.maximum(evidence - KNEE, 0)
