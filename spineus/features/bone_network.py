@@ -6,11 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from spineus.arrays import Array, batches, box_around
+from spineus.arrays import Array, batches, box_around, resize
 from spineus.classes import BONES, COMPLEXES, Anatomy
 from spineus.errors import InputError
 from spineus.features.crosswise import AXES, from_crossings, on_sparse_grid, planes_read
-from spineus.features.network_inputs import FIELD_CHANNEL, as_channels, crosswise_maps, input_maps
+from spineus.features.network_inputs import (
+    FIELD_CHANNEL,
+    as_channels,
+    crosswise_maps,
+    input_maps,
+    spacing_for,
+)
 from spineus.network import Network, Output, chances_of
 from spineus.scan import Picture
 from spineus.steps import Progress, Steps, in_parallel, portion
@@ -18,6 +24,7 @@ from spineus.steps import Progress, Steps, in_parallel, portion
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
 NEEDED = Anatomy.BONE_SURFACE, Anatomy.SHADOW
 ECHO_MM = 1.0
+CLEAR_SURFACE, MOST_RAISED = 0.7, 1.4
 LOOKING = "Looking for bone"
 
 Readings = Sequence[Sequence[Array]]
@@ -57,8 +64,24 @@ def map_bone(picture: Picture, inputs: Readings, predictor: Network) -> Steps[Bo
 def _of_frames(
     picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
 ) -> Steps[list[Array]]:
+    """Frames that no others bear out are read finely too, and the two spacings averaged."""
+    finest_mm = spacing_for(predictor, picture.scan)
+    if finest_mm >= picture.spacing:
+        return (yield from _both_ways(picture, inputs, predictor, further))
+    coarse = yield from portion(_both_ways(picture, inputs, predictor, further), 0, 0.25)
+    finer = picture.resampled(finest_mm)
+    fine = yield from portion(_both_ways(finer, readings_of(finer), predictor, further), 0.25, 1)
+    surface, *rest = ((a + resize(b, a.shape[1:])) / 2 for a, b in zip(coarse, fine, strict=True))
+    # Where the readings disagree on a frame's only bone, their mean would leave mere specks.
+    peaks = surface.max(axis=(1, 2), keepdims=True)
+    return [surface * (CLEAR_SURFACE / (peaks + 1e-6)).clip(1, MOST_RAISED), *rest]
+
+
+def _both_ways(
+    picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
+) -> Steps[list[Array]]:
     """The mean of two readings: of each frame, and of its mirror image."""
-    read = partial(_read, predictor, further)
+    read = partial(_read, predictor, picture.spacing, further)
     first = yield from portion(read(inputs[0]), 0, 0.5)
     second = yield from portion(read(inputs[1]), 0.5, 1)
     half = picture.grid.mask * np.float32(0.5)
@@ -71,7 +94,9 @@ def _of_volume(
     """The mean of its readings crosswise. The further maps need no detail across the beam."""
     needed, crossed = [], []
     for done, axis in enumerate(AXES):
-        reading = _read(predictor, further, inputs[done], planes_read(picture, 2 - axis))
+        reading = _read(
+            predictor, picture.spacing, further, inputs[done], planes_read(picture, 2 - axis)
+        )
         fine, coarse = yield from portion(reading, done / 2, (done + 1) / 2)
         yield Progress((done + 1) / 2, LOOKING)
         needed.append([on_sparse_grid(each, picture, axis) for each in fine])
@@ -84,6 +109,7 @@ def _of_volume(
 
 def _read(
     predictor: Network,
+    spacing_mm: float,
     further: Sequence[Output],
     inputs: Sequence[Array],
     columns: slice | None = None,
@@ -102,7 +128,7 @@ def _read(
         box = _pooling_box(field, predictor.architecture.stride) if columns else np.s_[0:, 0:]
         channels = as_channels(*(each[some, *box] for each in inputs))
         logits, inside = predictor.maps(channels, [*NEEDED, *further]), fields[some, *box]
-        logits[Anatomy.SHADOW] = _raised(logits[Anatomy.SHADOW], predictor.bone_spacing_mm)
+        logits[Anatomy.SHADOW] = _raised(logits[Anatomy.SHADOW], spacing_mm)
         chances = chances_of({name: logits[name] for name in NEEDED}, inside)
         needed[:, some, *box] = [chances[name] for name in NEEDED]
         in_box = np.arange(fields.shape[2])[kept] - box[1].start

@@ -7,7 +7,8 @@ import numpy as np
 from spineus.arrays import Array
 from spineus.features.crosswise import AXES, in_planes_read, planes_read
 from spineus.features.shadow import brightness_below
-from spineus.scan import Picture
+from spineus.network import Network
+from spineus.scan import Kind, Picture, Scan
 
 NEAR_FIELD_MM = 45
 USUAL_GREY = 0.42
@@ -17,6 +18,12 @@ DEPTH_UNIT_MM, DEEPEST_UNITS = 40, 2  # all that lies deeper looks alike
 GAMMAS = (0.4, 2.0)  # a frame that seems to need more is nearly black or white
 BLACK_LIFT = np.float32(0.004)  # one grey level, so that black takes a power too
 FIELD_CHANNEL = 3
+
+
+def spacing_for(network: Network, scan: Scan) -> float:
+    """The finest that is read. The many frames of a sweep or a volume bear each other out."""
+    is_many = scan.kind in (Kind.SWEEP, Kind.VOLUME)
+    return network.bone_spacing_mm if is_many else network.spacing_mm
 
 
 def network_inputs(picture: Picture) -> Array:

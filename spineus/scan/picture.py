@@ -52,6 +52,11 @@ class Picture:
         """The exact size of a pixel, along its three axes."""
         return np.asarray(np.divide(self.grid.extent, self.grid.shape))
 
+    def resampled(self, spacing_mm: float) -> "Picture":
+        """The same frames, made anew from the scan. It is not for some planes of a volume."""
+        planes = self.planes and slice(self.planes.start, self.planes.stop, self.planes.step)
+        return make_picture(self.scan, self.field, spacing_mm, planes or None)
+
     def to_lines(self, array: Array) -> Array:
         """Rearrange (..., planes, rows, columns) so that each column is one scan line.
 

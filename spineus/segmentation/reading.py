@@ -10,7 +10,7 @@ from spineus.arrays import Array, resize
 from spineus.classes import COMPLEXES, View
 from spineus.features.network_inputs import field_of, network_inputs
 from spineus.network import Maps, Network, Tip, chances_of
-from spineus.scan import Picture, make_picture
+from spineus.scan import Picture
 
 UNSURE, SURE_VIEW, LIKELY_WINDOW = (0.1, 0.95), 0.99, 0.25
 NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence falls to 0
@@ -27,9 +27,8 @@ def read_frame(network: Network, picture: Picture) -> Reading:
     """A fine picture shows the detail, and a coarse one more of what lies around it."""
     logits, place, views = _read(network, picture, once=picture.spacing > network.spacing_mm)
     is_plain = place.sum() > UNSURE[1]
-    if picture.planes and picture.spacing < network.bone_spacing_mm and not is_plain:
-        planes = slice(picture.planes.start, picture.planes.stop)
-        coarse = make_picture(picture.scan, picture.field, network.bone_spacing_mm, planes)
+    if picture.spacing < network.bone_spacing_mm and not is_plain:
+        coarse = picture.resampled(network.bone_spacing_mm)
         _, second, others = _read(network, coarse, once=False)
         place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
         views = {view: (views[view] + others[view]) / 2 for view in views}
