@@ -31,6 +31,7 @@ LEAST_STEPS, STEPS_A_FRAME = 54, 3
 RATE = 0.004  # of each layer's own size of weights
 CROP = np.array([128, 128])  # pixels that a step learns from
 TIP_PIXELS = 31  # the width around a rehearsal's tip in which its outline counts
+REHEARSED_PLACE_WEIGHT = 4 * PLACE_WEIGHT  # or strokes on processes alone would teach "always"
 REHEARSED_BAND_WEIGHT = 30  # as in training, since so few pixels lie on a band
 REHEARSAL_KIND, REHEARSAL_MM = "set of rehearsal frames", 0.4
 
@@ -161,7 +162,7 @@ def _rehearsal(before: Network, inputs: Array, spacing_mm: float) -> StrokedFram
     evenly = inside / np.float32(inside.size)
     weights: dict[Output, Array] = {
         Tip.OUTLINE: OUTLINE_WEIGHT * near,
-        Tip.PLACE: np.array(PLACE_WEIGHT),
+        Tip.PLACE: np.array(REHEARSED_PLACE_WEIGHT),
         Anatomy.SHADOW: SHADOW_WEIGHT * evenly,
         View.TRANSVERSE: np.array(VIEW_WEIGHT),
         BONES[0]: REHEARSED_BAND_WEIGHT * evenly * earlier.get(Anatomy.BONE_SURFACE, 0),

@@ -82,6 +82,8 @@ class NetworkEvidence:
 
     @property
     def view(self) -> View | None:
+        if not spine_share(self.views):
+            return View.OTHER
         return max(self.views, key=self.views.__getitem__, default=None)
 
     def windows(self, parameters: SegmentationParameters) -> list[Window]:

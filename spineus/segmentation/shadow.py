@@ -43,7 +43,8 @@ def with_clefts(picture: Picture, excess: Array, surface: Array) -> Array:
     excess = picture.to_lines(excess[None])[0]
     beside = closed(np.minimum(excess, SURE), (1, round(CLEFT_MM / picture.spacing) | 1))
     is_open = expit(-picture.to_lines(surface[None])[0].max(axis=0))
-    return picture.from_lines((excess - DEEPER * is_open * np.maximum(beside - excess, 0))[None])[0]
+    excess = excess - DEEPER * is_open * np.maximum(beside - excess, 0)
+    return np.asarray(picture.from_lines(excess[None])[0])
 
 
 def _on_scan_lines(picture: Picture, excess: Array) -> Array:
