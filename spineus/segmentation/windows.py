@@ -32,7 +32,7 @@ CLEAR_BONE = 0.3
 ARCHES = Anatomy.LAMINA, Anatomy.SPINOUS_PROCESS, Anatomy.SACRUM  # one runs into the next unseen
 # The 95% error of a depth: that of the band's place, and 3% for fat and muscle, in which sound
 # runs at 1450 to 1590 m/s and not at the 1540 that scanners assume.
-PLACING_MM, SOUND_SPEED_SHARE = 1.5, 0.03
+PLACING_MM, SOUND_SPEED_SHARE = {View.SAGITTAL: 1.5, View.TRANSVERSE: 3.0}, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +232,7 @@ class _Lines:
             return window
         ras = picture.scan.to_ras(kji)
         aside_mm = (self.index(row, line) - self.index(row, (self.count - 1) / 2))[2]
-        error_mm = np.hypot(PLACING_MM / band.confidence, SOUND_SPEED_SHARE * depth_mm)
+        error_mm = np.hypot(PLACING_MM[view] / band.confidence, SOUND_SPEED_SHARE * depth_mm)
         has_skin = picture.field.starts_at_skin
         return replace(
             window,
