@@ -19,7 +19,7 @@ from spineus.steps import finish
 
 NO_SPINE_SHARE, FAINT_SHARE, LEAD_SHARE = 0.47, 0.66, 0.08
 MARGIN = 0.02
-TRUSTS = (0.25, 0.21, 0.18, 0.15, 0.12, 0.08, 0.05)
+TRUSTS = (0.18, 0.15, 0.12, 0.08, 0.05)  # the needle paths' margins were set with the first
 SPINELESS = 3
 
 
@@ -49,12 +49,13 @@ def main():
         for name in ("echo_agreement", "score", "score_upside_down")
     )
     coverage = np.mean(inside, axis=(0, 2))
+    enough = min(0.95, coverage.max())  # no trust mends a gross miss
     no_spine = max(spineless + MARGIN, NO_SPINE_SHARE * np.median(echoes))
     limits = {
         "no_spine": no_spine,
         "faint": max(no_spine + MARGIN, FAINT_SHARE * np.median(echoes)),
         "lead": max((reversed_scores - scores).max() + MARGIN, LEAD_SHARE * np.median(scores)),
-        "trust": next((t for t, c in zip(TRUSTS, coverage, strict=True) if c >= 0.95), TRUSTS[-1]),
+        "trust": TRUSTS[np.argmax(coverage >= enough)],
     }
     limits = {name: round(float(value), 2) for name, value in limits.items()}
     write_limits(options.predictor, dict(predictor.limits) | limits)

@@ -28,7 +28,7 @@ from spineus.shape.anatomy import JOINT_MM, MIDLINE_MM
 
 UNMODELLED_MM = 0.6  # standard deviation along each axis, of detail that no mode describes
 UNMODELLED_SACRUM_MM = 2.2  # the model knows few sacra
-JOINT_OUTLINE_MM = 0.72  # likewise, from not seeing how far the two surfaces overlap
+JOINT_OUTLINE_MM = 0.95  # likewise, from not seeing how far the two surfaces overlap
 SACRAL_OUTLINE_MM = 1.5  # likewise at L5-S1
 # The weight of a joint's usual place beside that of the fitted surfaces. It counts for little on a
 # patient's own bones, and on the sacrum, whose usual joint rests on few people.

@@ -100,10 +100,10 @@ def with_tracking_judged(fit: Fit) -> Fit:
 
 
 def _measured(fit: Fit, rivals: Rivals) -> Measures:
-    alone = _own_measures(fit)
+    alone, joints = _own_measures(fit), fit.spine.facets()[fit.problem.gap]
 
     def is_here(hypothesis: Hypothesis) -> bool:
-        apart = np.linalg.norm(hypothesis.spine.facets() - [x.ras for x in fit.joints], axis=2)
+        apart = np.linalg.norm(hypothesis.spine.facets() - joints, axis=2)
         return bool(apart.mean(axis=1).min() < ELSEWHERE_MM)
 
     # Hypotheses are compared with each other, since a freer model fits anything better.
