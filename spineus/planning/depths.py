@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from spineus.arrays import Array
+from spineus.classes import View
 from spineus.planning.surroundings import Surroundings
 from spineus.segmentation.windows import PLACING_MM, SOUND_SPEED_SHARE
 
@@ -46,5 +47,5 @@ def to_complex(around: Surroundings, entry: Array, forward: Array, canal: Depth)
     mm = float(np.median(along[near]))
     if not INSIDE_CANAL_MM[0] < mm - canal.mm < INSIDE_CANAL_MM[1]:
         return None
-    errors = PLACING_MM, SOUND_SPEED_SHARE * mm, 2 * along[near].std()
+    errors = PLACING_MM[View.SAGITTAL], SOUND_SPEED_SHARE * mm, 2 * along[near].std()
     return Depth(mm, float(np.linalg.norm(errors)))
