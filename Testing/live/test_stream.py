@@ -87,6 +87,13 @@ def test_a_transform_that_is_moved_once_is_no_tracker():
     assert {state for *_, state in played(messages, Stream())} == {Tracking.ABSENT}
 
 
+def test_two_steps_of_the_scanners_depth_in_a_row_are_no_tracker():
+    stream = Stream([1])
+    for n, mm in enumerate([0.2, 0.2, 0.22, 0.24, 0.24, 0.24, 0.24], 1):
+        stream.notice(n, [Link(np.diag([mm, mm, 1, 1])), at(n)], n)
+        assert stream.take()[1] is Tracking.GOOD
+
+
 def test_a_scan_is_live_only_while_whole_pictures_keep_coming():
     pictures = [make_scan(p) for p in np.random.default_rng(0).integers(0, 255, (4, 64, 64), "u1")]
     retouched = [make_scan(np.where(np.eye(64), n, pictures[0].pixels[0])) for n in range(4)]

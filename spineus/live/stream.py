@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spineus.arrays import Array
+from spineus.live.keeping import SPACING_TOLERANCE
 from spineus.scan import Scan
 from spineus.scan.pixels import thumbnails
 
@@ -32,6 +33,11 @@ class Link(NamedTuple):
 
     def repeats(self, other: "Link") -> bool:
         return self.stamp == other.stamp and np.array_equal(self.matrix, other.matrix)
+
+    def has_scale_of(self, other: "Link") -> bool:
+        """A tracker's link keeps it, and a change of the scanner's depth does not."""
+        mine, theirs = (np.linalg.norm(each.matrix[:3, :2], axis=0) for each in (self, other))
+        return np.allclose(mine, theirs, rtol=SPACING_TOLERANCE)
 
 
 class Tracking(Enum):
@@ -83,8 +89,10 @@ class Stream:
     def take(self) -> tuple[Array, Tracking]:
         """The newest frame's pixels to RAS. A link that is lost stays where it was last seen."""
         links, moved = self._links, _changed(self._links, self._taken)
-        self._tracked |= moved & self._moved
-        self._moved = moved if self._taken else set()
+        pairs = enumerate(zip(links, self._taken, strict=False))
+        carried = moved & {n for n, (link, before) in pairs if link.has_scale_of(before)}
+        self._tracked |= carried & self._moved
+        self._moved = carried
         invalid = {
             n
             for n, link in enumerate(links)
