@@ -1,4 +1,4 @@
-"""What the networks see: brightness on a common grey scale, the shadow below, depth and field."""
+"""What the network sees: brightness on a common grey scale, the shadow below, depth and field."""
 
 from dataclasses import replace
 
