@@ -1,6 +1,7 @@
 """Both panels under a scanner that keeps writing to one node, and under a replay."""
 
 import gc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from spineus.mrml.nodes import is_visible, remove_node, to_world
 from spineus.mrml.segments import read_labels
 from spineus.mrml.source import Source
 from spineus.mrml.state import MADE
+from spineus.scan import make_scan
 from spineus.simulation.samples import sample_paramedian
 from spineus.steps import finish
 
@@ -111,6 +113,16 @@ def test_a_frame_that_cannot_be_read_gets_no_overlay_and_the_next_one_does(live,
     assert "too large" not in user.reads() and labels_in(user, "live labels").any()
 
 
+def test_a_stream_that_begins_unreadable_goes_live_once_it_is_put_right(app, frame, monkeypatch):
+    monkeypatch.setattr(stream, "LIVELY_S", 60)
+    user, scanner = app.select(SEGMENTATION), Scanner(frame.scan)
+    user.choose("Scan", scanner.node)
+    for scanner.matrix in (np.diag([5.0, 5, 1, 1]), frame.scan.ijk_to_ras):
+        for n in range(3):
+            send(user, scanner, speckled(frame.scan.pixels, n))
+    assert "too large" not in user.reads() and labels_in(user, "live labels").any()
+
+
 def test_freeze_keeps_the_frame_and_its_result_through_more_frames_and_saving(
     live, app, paramedian, tmp_path
 ):
@@ -147,6 +159,21 @@ def test_no_depth_is_given_after_a_zoom_until_a_frozen_frame_is_calibrated(live,
     send(user, scanner, speckled(deeper, 0))
     assert user.panel.source.sample().pixel_width == pytest.approx(0.25 / 0.85)
     assert "was zoomed" not in user.reads() and "mm deep" in user.reads()
+
+
+def test_a_recording_that_was_zoomed_for_a_while_is_kept_but_not_measured(live, sweep):
+    margins = (0, 0), (0, 0), (50, 50)
+    scan = replace(sweep.scan, pixels=np.pad(sweep.scan.pixels[:12], margins))
+    user, scanner = live(SEGMENTATION, replace(scan, poses=scan.poses[:12]))
+    user.click("Record a sweep (R)")
+    play(user, scanner, range(6, 8))
+    scanner.send_pose(8)
+    send(user, scanner, zoomed(make_scan(scan.pixels[8]), 0.8).pixels)
+    assert "was zoomed" in user.reads()
+    play(user, scanner, range(9, 11))
+    assert "was zoomed" not in user.reads()
+    user.click("Stop (S)")
+    assert "cannot be measured" in user.panel.message and len(recorded(user).pixels) == 5
 
 
 def test_a_pose_that_follows_its_pixels_is_waited_for(live, sweep, monkeypatch):
@@ -194,8 +221,11 @@ def test_a_replay_is_recorded_and_measured_and_gives_the_same_when_opened_later(
     user.click("Fit the vertebrae")  # off, for speed
     user.choose("Sweep began at", "the sacrum")
     user.click("Replay")
-    user.click("Record a sweep (R)")
     player = user.panel.live.session.player
+    player.send_next()
+    user.wait()
+    player.send_next()  # still on its way
+    user.panel.live.record()
     while user.panel.is_live:
         points = user.panel.live.session.reader.sweep.points
         player.send_next()
@@ -335,3 +365,10 @@ def test_a_live_volume_is_shown_with_its_own_fit_and_a_jump_has_no_path_until_ch
     moved = markups.positions(user.state.node("live path"))[1] - end
     assert moved == pytest.approx((7, 0, 0), abs=3)
     assert "Clear of bone" in user.reads() and "OUT OF DATE" not in user.reads()
+
+    from SSMRegistrationLib.scene.keys import SLID_FROM
+
+    user.state.set(SLID_FROM, "L3-L4")
+    user.panel.live.session.reader.forget()  # as just after Back to live
+    user.click("Freeze (F)")
+    assert "DOUBTFUL FIT" in user.reads()

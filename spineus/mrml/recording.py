@@ -23,6 +23,7 @@ class Recording:
     def __init__(self, name: str) -> None:
         self._writer = ClipWriter(name)
         self.clip: Clip | None = None  # from the first frame on
+        self.was_rescaled = False  # at any of its frames
 
     def __len__(self) -> int:
         return len(self._writer)

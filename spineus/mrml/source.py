@@ -202,6 +202,15 @@ class Source:
             return replace(field, doubts=(*field.doubts, FieldDoubt.RESCALED()))
         return field
 
+    def check_scale(self) -> None:
+        """Before any work that rests on the pixel size."""
+        if self.state.get(keys.RESCALED):
+            raise InputError(
+                "This scan cannot be measured, since the scanner's picture was zoomed while its "
+                "pixel size stayed the same. Scan again at the calibrated depth. If the depth was "
+                "not changed, press Reset field under Field and calibration."
+            )
+
     def found_field(self, plane_axis: int | None = None) -> Field:
         refuse_newer("This scene", self.state.get(FORMAT), VERSION)
         beam = self.state.get(keys.BEAM)

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from typing import ClassVar
 
-from spineus.errors import InputError
 from spineus.live import Liveliness
 from spineus.mrml import keys, views
 from spineus.mrml.feed import RECEIVED
@@ -48,11 +47,10 @@ class Live:
             return
         if self._watched[0] is not panel.scan:
             self._watched = panel.scan, Liveliness()
-        try:
-            scan = panel.source.sample()
-        except InputError:  # as before its first frame
+        panel.check_scan()
+        if panel.problem:  # a live view that began with such a frame would never get another
             return
-        is_received = panel.source.node.GetDescription() == RECEIVED
+        scan, is_received = panel.source.sample(), panel.source.node.GetDescription() == RECEIVED
         if self._watched[1].see(scan, time.monotonic(), is_received=is_received) and not panel.busy:
             if panel.entered:
                 self.start()

@@ -74,6 +74,8 @@ class Session:
             return None
         if in_scene(self.view.state.holder):
             self.view.hand_over(recording.clip.proxy, self._carried)
+        if recording.was_rescaled:
+            State.of_scan(recording.clip.proxy).set(keys.RESCALED, True)
         return recording.clip
 
     def read_again(self) -> None:
@@ -107,6 +109,8 @@ class Session:
                 self._record(self.recording, scan)
             if views.shown_scan() is self.view.source.node:  # or we would steer another's view
                 self._read(scan)
+            if self.recording is not None and self.view.state.get(keys.RESCALED):
+                self.recording.was_rescaled = True
 
         self._try(take)
 

@@ -19,7 +19,8 @@ class Player:
         self._timer.start(REPLAY_MS)
 
     def rewind(self) -> None:
-        self._frame = 0
+        """The first frame replaces any that is still waiting in the feed."""
+        self._send(0)
 
     def stop(self) -> None:
         self._timer.stop()
@@ -30,8 +31,12 @@ class Player:
         elif self._feed.wait_s() is not None:  # a slow computer plays slowly, and skips nothing
             return
         elif self._frame < len(self._clip):
-            send(self._clip, self._frame, self._feed.node)
-            self._frame += 1
+            self._send(self._frame)
         else:
-            self.rewind()
+            self._frame = 0
             self._ended()
+
+    def _send(self, frame: int) -> None:
+        if in_scene(self._clip.images):
+            send(self._clip, frame, self._feed.node)
+        self._frame = frame + 1

@@ -90,6 +90,7 @@ def shown_fit(source: Source, settings: State) -> Steps[Fit]:
 
 
 def _fit(source: Source, settings: State, request: FitRequest) -> Steps[Fit]:
+    source.check_scale()
     check_scans([each.sample() for each in source.with_companions()])
     level, cranial, parameters = request.level, request.cranial, request.registration
     if cranial is None or (level is None and cranial not in STARTS):

@@ -53,6 +53,7 @@ def add_fit(panel: Panel) -> None:
             withhold_unless(panel.source, has_current_fit(panel))
 
     def compound() -> Steps[None]:
+        panel.source.check_scale()
         scan, field = (yield from panel.source.read()), panel.field
         volume = yield from reconstruct(scan, field, sweep_axes(scan, field))
         yield from take_scan(panel, volume, f"{panel.source.name} volume")
