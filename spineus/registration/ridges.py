@@ -11,7 +11,7 @@ from spineus.scan import Field, Picture, Scan, make_picture
 from spineus.steps import Progress, Steps, portion
 
 FINEST_MM = 0.15
-SKIN_FADE_MM = 6.0
+RIDGE_FADE_MM, CHANCE_FADE_MM = 6.0, 3.0  # under the skin; a network is less misled by its layers
 # Factors on the network's chance of bone, without a ridge and with one. A volume's are milder,
 # since its two readings have outvoted most fascia, and its faint bone lies between their planes.
 FRAME_FACTORS, VOLUME_FACTORS = (0.4, 1.2), (0.65, 1.3)
@@ -61,19 +61,19 @@ def weigh(picture: Picture, ridges: Array, chance: Array | None, skin_mm: float)
     slabs, weighing = batches(ridges, SLAB_PIXELS), Progress(0, "Weighing the evidence")
     least, most = VOLUME_FACTORS if picture.planes is None else FRAME_FACTORS
 
-    def below_skin(some: slice) -> Array:
-        return np.asarray(np.clip((picture.depth[some] - skin_mm) / SKIN_FADE_MM, 0, 1))
+    def below_skin(some: slice, fade_mm: float) -> Array:
+        return np.asarray(np.clip((picture.depth[some] - skin_mm) / fade_mm, 0, 1))
 
     for some in slabs:
         yield weighing
-        ridges[some] *= below_skin(some)
+        ridges[some] *= below_skin(some, RIDGE_FADE_MM)
     ridges /= _top_level(picture, ridges)
     for some in slabs:
         yield weighing
         evidence = ridges[some]
         if chance is not None:
             factor = least + (most - least) * np.minimum(evidence, 1)
-            evidence = chance[some] * factor * below_skin(some)
+            evidence = chance[some] * factor * below_skin(some, CHANCE_FADE_MM)
         # Eased toward 1 and not clipped, so that the strongest ridges keep their peaks.
         excess = np.maximum(evidence - KNEE, 0)
         ridges[some] = evidence - excess + (1 - KNEE) * excess / (excess + 1 - KNEE)
