@@ -15,8 +15,9 @@ STATION_MM = 2 * CELL_MM
 PROBE_SMOOTHING_MM, SPINE_SMOOTHING_MM, TURN_SMOOTHING_MM = 30.0, 22.0, 25.0
 ASIDE_MM, DEPTHS_MM = 36.0, (9.0, 90.0)  # where the laminae are sought, from the probe's path
 LEVEL_MM = 9.0  # blur along the spine, which hides the gaps between vertebrae
-# Evidence that is given up for a step between stations: one cell aside, one deeper, or one turn.
+# Evidence that is given up for a step between stations: one turn, one cell aside, or one deeper.
 STEP_COSTS = np.array([4.0, 2.0, 2.0])
+SAGITTAL_COSTS = np.array([12.0, 6.0, 2.0])  # a few planes show little of the cross-section
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ def trace_spine(seen: SweepObservation, model: SpineModel) -> tuple[Array, Array
     )
     places = len(xs) - len(XS) + 1, len(ys) - len(YS) + 1
     scores = fft.irfft2(spectra, size)[..., : places[0], : places[1]].max(axis=0)
-    turn, x, y = _best_path(scores).T
+    is_sagittal = np.median(np.abs(seen.poses[:, :3, 2] @ seen.axes.course)) < np.sqrt(0.5)
+    turn, x, y = _best_path(scores, SAGITTAL_COSTS if is_sagittal else STEP_COSTS).T
     local = np.c_[xs[x] - XS[0], ys[y] - YS[0], 0 * x, 0 * x + 1]
     points = (path.frames[:, :3] @ local[..., None])[..., 0]
     turn = _smoothed(np.radians(TURNS_DEG)[turn], TURN_SMOOTHING_MM)[:, None]
@@ -94,9 +96,9 @@ def _smoothed(values: Array, mm: float) -> Array:
     return np.asarray(twice[rim:-rim])
 
 
-def _best_path(scores: Array) -> Array:
+def _best_path(scores: Array, step_costs: Array) -> Array:
     """The indices (stations, 3) that gather the most, in steps of one cell at most (Viterbi)."""
-    costs = np.tensordot(STEP_COSTS, (np.indices((3, 3, 3)) - 1) ** 2, 1)
+    costs = np.tensordot(step_costs, (np.indices((3, 3, 3)) - 1) ** 2, 1)
     totals = [scores[0]]
     for score in scores[1:]:
         totals.append(score + ndimage.grey_dilation(totals[-1], structure=-costs, mode="nearest"))
