@@ -1,6 +1,6 @@
 """Check targets and needle paths against all the true bone of simulated volumes.
 
-    python Testing/benchmarks/path_safety.py DATA CACHE [--count 60]
+    python Testing/benchmarks/path_safety.py DATA CACHE [--count 84]
 
 Each volume of own_volumes.py is planned at its true level, and at a misstated one: L3-L4 for the
 lumbosacral and the thoracolumbar scans, and else a neighbour. A target's true place is where the

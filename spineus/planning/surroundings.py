@@ -16,7 +16,7 @@ LEVEL_SKIN_MM = 40.0  # along the back: so much skin is taken to lie at one dept
 DEVIATIONS = 1.65  # of a surface along its normal: it stands out further one time in 20
 # What a deviation is multiplied by at two chances of a shadow, and outside the field, where the
 # model's own is ample.
-SHADOWS, IN_SHADOWS, UNIMAGED = (0.1, 0.9), (0.6, 0.95), 0.7
+SHADOWS, IN_SHADOWS, UNIMAGED = (0.1, 0.9), (0.66, 1.05), 0.7
 SURE_ECHO = 0.5  # weaker bone points are often fascia
 UNDER_ECHO_MM = (0.0, 1.0, 2.0, 3.0)  # along the beam, as far as even a lamina is thick
 
