@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.linalg import logm
+from scipy.linalg import expm, logm
 
 from spineus.arrays import transform_points
 from spineus.shape import similarity
@@ -42,3 +42,9 @@ def test_procrustes_recovers_a_similarity():
     points, transform = TWISTS[:, 3:6], similarity.exp(TWISTS[2])
     found = similarity.procrustes(points, transform_points(transform, points))
     np.testing.assert_allclose(found, transform, atol=1e-8)
+
+
+def test_the_matrix_exponential_is_scipys():
+    matrices = np.random.default_rng(0).normal(size=(5, 4, 4))
+    matrices[:, 3], matrices[:, :3, 3] = 0, 300 * matrices[:, :3, 3]
+    np.testing.assert_allclose(similarity._expm(matrices), expm(matrices), rtol=1e-9, atol=1e-9)

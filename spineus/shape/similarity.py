@@ -5,7 +5,6 @@ in radians, a translation in mm and the logarithm of a scale.
 """
 
 import numpy as np
-from scipy.linalg import expm
 from scipy.spatial.transform import Rotation
 
 from spineus.arrays import Array
@@ -20,13 +19,23 @@ def _cross_matrix(vectors: Array) -> Array:
     return np.asarray(np.einsum("...i,ijk->...jk", vectors, _GENERATORS))
 
 
+def _expm(matrices: Array) -> Array:
+    """By scaling and squaring. scipy's wakes its own BLAS, whose threads then starve numpy's."""
+    halvings = max(int(np.frexp(np.abs(matrices).sum(axis=-1).max(initial=0))[1]) + 1, 0)
+    small, identity = matrices / 2.0**halvings, np.eye(matrices.shape[-1])
+    result = identity
+    for term in range(14, 0, -1):
+        result = identity + small @ result / term
+    return np.asarray(np.linalg.matrix_power(result, 2**halvings))
+
+
 def exp(twists: Array) -> Array:
     """The transforms (..., 4, 4) reached by following twists (..., 7) for unit time."""
     generator = np.zeros((*twists.shape[:-1], 4, 4))
     generator[..., :3, :3] = _cross_matrix(twists[..., ROTATION])
     generator[..., :3, :3] += np.multiply.outer(twists[..., SCALE], np.eye(3))
     generator[..., :3, 3] = twists[..., TRANSLATION]
-    return np.asarray(expm(generator))
+    return np.asarray(_expm(generator))
 
 
 def log(transforms: Array) -> Array:
@@ -37,7 +46,7 @@ def log(transforms: Array) -> Array:
     block = np.zeros((*transforms.shape[:-2], 6, 6))
     block[..., :3, :3] = _cross_matrix(turn) + np.log(scale) * np.eye(3)
     block[..., :3, 3:] = np.eye(3)
-    shift = np.linalg.solve(expm(block)[..., :3, 3:], transforms[..., :3, 3:])
+    shift = np.linalg.solve(_expm(block)[..., :3, 3:], transforms[..., :3, 3:])
     return np.concatenate([turn, shift[..., 0], np.log(scale[..., 0])], axis=-1)
 
 
