@@ -15,7 +15,7 @@ from spineus.features.network_inputs import (
     as_channels,
     crosswise_maps,
     input_maps,
-    spacing_for,
+    is_one_of_many,
 )
 from spineus.network import Network, Output, chances_of
 from spineus.scan import Picture
@@ -65,11 +65,10 @@ def _of_frames(
     picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
 ) -> Steps[list[Array]]:
     """Frames that no others bear out are read finely too, and the two spacings averaged."""
-    finest_mm = spacing_for(predictor, picture.scan)
-    if finest_mm >= picture.spacing:
+    if is_one_of_many(picture) or predictor.spacing_mm >= picture.spacing:
         return (yield from _both_ways(picture, inputs, predictor, further))
     coarse = yield from portion(_both_ways(picture, inputs, predictor, further), 0, 0.25)
-    finer = picture.resampled(finest_mm)
+    finer = picture.resampled(predictor.spacing_mm)
     fine = yield from portion(_both_ways(finer, readings_of(finer), predictor, further), 0.25, 1)
     surface, *rest = ((a + resize(b, a.shape[1:])) / 2 for a, b in zip(coarse, fine, strict=True))
     # Where the readings disagree on a frame's only bone, their mean would leave mere specks.

@@ -7,8 +7,7 @@ import numpy as np
 from spineus.arrays import Array
 from spineus.features.crosswise import AXES, in_planes_read, planes_read
 from spineus.features.shadow import brightness_below
-from spineus.network import Network
-from spineus.scan import Kind, Picture, Scan
+from spineus.scan import Kind, Picture
 
 NEAR_FIELD_MM = 45
 USUAL_GREY = 0.42
@@ -20,10 +19,9 @@ BLACK_LIFT = np.float32(0.004)  # one grey level, so that black takes a power to
 FIELD_CHANNEL = 3
 
 
-def spacing_for(network: Network, scan: Scan) -> float:
-    """The finest that is read. The many frames of a sweep or a volume bear each other out."""
-    is_many = scan.kind in (Kind.SWEEP, Kind.VOLUME)
-    return network.bone_spacing_mm if is_many else network.spacing_mm
+def is_one_of_many(picture: Picture) -> bool:
+    """The frames of a sweep or a volume bear each other out, so each needs fewer readings."""
+    return picture.scan.kind in (Kind.SWEEP, Kind.VOLUME)
 
 
 def network_inputs(picture: Picture) -> Array:

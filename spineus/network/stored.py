@@ -49,8 +49,8 @@ class Network:
     weights: dict[str, Array]  # "head" is (hidden + 1, outputs, 2, 2): the bias comes last
     architecture: Architecture
     outputs: tuple[Output, ...]
-    spacing_mm: float  # at which it segments frames and clips
-    bone_spacing_mm: float  # at which it seeks bone, and segments whole sweeps and volumes
+    spacing_mm: float  # at which it segments frames
+    bone_spacing_mm: float  # at which it seeks bone, and segments volumes
     record: dict[str, Any]
     calibration: Calibration = Calibration()
     fingerprints: tuple[str, ...] = ()  # of the real frames that it learned from

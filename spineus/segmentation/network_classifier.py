@@ -14,9 +14,8 @@ from scipy.special import expit, logit
 from spineus.arrays import Array
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.errors import InputError
-from spineus.features.network_inputs import spacing_for
 from spineus.network import SHIPPED, Maps, Network, Tip, chances_of
-from spineus.scan import Picture, Scan
+from spineus.scan import Kind, Picture, Scan
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.reading import read_frame, spine_share, strongest_complex
@@ -40,7 +39,8 @@ class NetworkClassifier(Network):
     METHOD: ClassVar[str] = "default"
 
     def spacing_for(self, scan: Scan) -> float:
-        return spacing_for(self, scan)
+        """A volume's echoes are too coarse to gain from the finer one."""
+        return self.bone_spacing_mm if scan.kind is Kind.VOLUME else self.spacing_mm
 
     def evidence(self, picture: Picture) -> "NetworkEvidence":
         return NetworkEvidence(picture, *read_frame(self, picture))

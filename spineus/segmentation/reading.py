@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from spineus.arrays import Array, resize
 from spineus.classes import COMPLEXES, View
-from spineus.features.network_inputs import field_of, network_inputs
+from spineus.features.network_inputs import field_of, is_one_of_many, network_inputs
 from spineus.network import Maps, Network, Tip, chances_of
 from spineus.scan import Picture
 
@@ -25,9 +25,10 @@ class Reading(NamedTuple):
 
 def read_frame(network: Network, picture: Picture) -> Reading:
     """A fine picture shows the detail, and a coarse one more of what lies around it."""
-    logits, place, views = _read(network, picture, once=picture.spacing > network.spacing_mm)
-    is_plain = place.sum() > UNSURE[1]
-    if picture.spacing < network.bone_spacing_mm and not is_plain:
+    knows_both = network.spacing_mm < network.bone_spacing_mm
+    once = knows_both and is_one_of_many(picture)
+    logits, place, views = _read(network, picture, once=once)
+    if knows_both and not once and place.sum() <= UNSURE[1]:
         coarse = picture.resampled(network.bone_spacing_mm)
         _, second, others = _read(network, coarse, once=False)
         place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
