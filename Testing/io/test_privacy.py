@@ -34,9 +34,10 @@ def test_reading_quotes_nothing_and_leaves_no_filter(telling, tmp_path, caplog, 
     assert warnings.filters == filters and not caplog.handler.filters
     if telling.suffix == ".dcm":
         assert pydicom.dcmread(telling).SeriesInstanceUID
+        assert "Secret" in caplog.text + "".join(str(warning.message) for warning in recwarn)
     else:
         Image.open(telling).close()
-    assert "Secret" in caplog.text + "".join(str(warning.message) for warning in recwarn)
+        assert "Tiff" in caplog.text  # every Pillow logs the opening, and some each tag's value
 
 
 def test_other_threads_are_heard_while_one_reads(caplog, recwarn):

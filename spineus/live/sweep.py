@@ -12,10 +12,10 @@ from spineus.arrays import Array, resize, transform_points, unit
 from spineus.scan import Kind, Picture, Scan
 from spineus.scan.axes import Axes
 from spineus.scan.compound import (
-    PIXEL_SAMPLING,
     PROJECTION_DEPTH_MM,
     PROJECTION_PIXEL_MM,
     PROJECTION_THICKNESS_MM,
+    SAMPLING,
     ReconstructionParameters,
 )
 from spineus.scan.tracking import JUMP_MM, STEADY_FRAMES
@@ -23,9 +23,7 @@ from spineus.scoliosis.link import Detections, link
 from spineus.scoliosis.survey import LONGEST_SPAN_MM, SHADOW_BELOW_MM, TIPS_FRAMES, TIPS_PERCENTILE
 from spineus.segmentation import Process
 
-STEP_MM = (
-    PIXEL_SAMPLING * PROJECTION_PIXEL_MM
-)  # between samples; a probe that moved less adds nothing
+STEP_MM = SAMPLING * PROJECTION_PIXEL_MM  # between samples; a probe that moved less adds nothing
 FILL_MM = ReconstructionParameters().longest_fill_mm
 MISSED_MM = 10.0  # a longer gap can hide a process
 SHORTEST_COURSE_MM = 15.0
@@ -180,7 +178,7 @@ class GrowingSweep:
         ends = transform_points(self._to_pixels, [each.ends for each in strips])[..., 1::-1] + 0.5
         values = np.array([each.values for each in strips])
         moves = np.linalg.norm(np.diff(ends, axis=0, prepend=ends[:1]), axis=2).max(axis=1)
-        steps = np.ceil(moves / PIXEL_SAMPLING * [each.is_joined for each in strips]).clip(1, 20)
+        steps = np.ceil(moves / SAMPLING * [each.is_joined for each in strips]).clip(1, 20)
         steps = steps.astype(int)[skipped:]
         own = np.arange(skipped, len(strips)).repeat(steps)
         back = (np.concatenate(list(map(np.arange, steps))) / steps.repeat(steps))[:, None]

@@ -16,8 +16,8 @@ from spineus.scan.tracking import usable_frames
 from spineus.steps import Progress, Steps
 
 MOST_VOXELS = 200 * 10**6
-# Samples this close, relative to a voxel or a pixel, reach every one however a frame is tilted.
-VOXEL_SAMPLING, PIXEL_SAMPLING = 1 / np.sqrt(3), 1 / np.sqrt(2)
+# Samples this close, relative to a voxel, reach every voxel however a frame is tilted.
+SAMPLING = 1 / np.sqrt(3)
 PROJECTION_PIXEL_MM = 0.7
 PROJECTION_DEPTH_MM, PROJECTION_THICKNESS_MM = 12.0, 16.0
 _CHUNK = 2**22
@@ -95,8 +95,7 @@ def _compound(
 ) -> Steps[Scan]:
     # One complex sum holds both the total and the count, which halves the scattered writes.
     sums = np.zeros(np.prod(shape), np.complex64)
-    sampling = VOXEL_SAMPLING if layer_tops_mm is None else PIXEL_SAMPLING
-    step_mm = sampling * float(np.linalg.norm(ijk_to_ras[:3, 0]))
+    step_mm = SAMPLING * float(np.linalg.norm(ijk_to_ras[:3, 0]))
     to_voxels = np.linalg.inv(ijk_to_ras)[[2, 1, 0, 3]]
     frames = usable_frames(scan)
     previous = None
@@ -108,13 +107,12 @@ def _compound(
             inside = inside & (below >= 0) & (below < PROJECTION_THICKNESS_MM)
         rows, columns = inside.shape
         shares = np.stack([inside[inside], *np.nonzero(inside)]) / [[1], [rows], [columns]]
-        shares = shares.astype(np.float32)
         current = picture.pixels[0], picture.to_ras([(0, 0, 0), (0, rows, 0), (0, 0, columns)])
         for pixels, corners in _between(previous, current, step_mm, longest_fill_mm):
             placed = transform_points(to_voxels, corners)
             placed[1:] -= placed[0]
             placed[0] += 0.5
-            voxels = (placed.T.astype(np.float32) @ shares).astype(np.intp)
+            voxels = (placed.T.astype(np.float32) @ shares.astype(np.float32)).astype(np.intp)
             flat = np.ravel_multi_index(tuple(voxels), shape, mode="clip")
             np.add.at(sums, flat, pixels[inside] + np.complex64(1j))
         previous = current
