@@ -31,7 +31,9 @@ def rib_doubt(observations: Sequence[Observation], spine: Placement, level: Gap)
     if not (ribbed := [each for each, mm2 in areas.items() if mm2 > RIB_MM2]):
         return []
     gaps = whole_spine().gaps
-    seen = gaps[gaps.index(level) - 1 - LOIN.index(ribbed[-1])]
+    # A user's model may have a gap that the usual spine lacks, such as L5-L6.
+    stated = min(gaps, key=lambda each: abs(each.levels[0].rank - level.levels[0].rank))
+    seen = gaps[gaps.index(stated) - 1 - LOIN.index(ribbed[-1])]
     return [FitDoubt.RIB_IN_VIEW(vertebra=ribbed[-1], seen=seen, level=level)]
 
 

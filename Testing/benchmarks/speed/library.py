@@ -55,18 +55,26 @@ def segment_sweep(path):
 
 @row("A sweep, from its frames to its curves", "sweep", target=Target(UNET, 2, 4, FRAMES))
 def sweep_to_curves(path):
-    survey = yield from survey_sweep((yield from segment(scan_at(path))), "sacrum")
-    measure(survey.processes)
+    def steps(scan):
+        measure((yield from survey_sweep((yield from segment(scan)), "sacrum")).processes)
+
+    return steps(scan_at(path))
 
 
 @row("A 400-frame sweep to the judged spine", "whole back", target=Target(CPD, 1 / 10, 1 / 4))
 def sweep_to_spine(path):
-    measure_spine((yield from fit_sweep(scan_at(path), start="sacrum")))
+    def steps(scan):
+        measure_spine((yield from fit_sweep(scan, start="sacrum")))
+
+    return steps(scan_at(path))
 
 
 @row("A sweep to its injection targets", "whole back")
 def sweep_to_targets(path):
-    yield from plan_injection((yield from register_sweep(scan_at(path), "sacrum")))
+    def steps(scan):
+        yield from plan_injection((yield from register_sweep(scan, "sacrum")))
+
+    return steps(scan_at(path))
 
 
 @row("Find the windows in a frame", "paramedian")
@@ -120,8 +128,11 @@ def live_volume(path):
 
 @row("The patient's own bones to verdict", "volume")
 def own_bones_to_verdict(path):
-    model = yield from patient_model((yield from read_bones(own_bones(path))), LEVEL)
-    yield from register([scan_at(path)], LEVEL, CRANIAL, model=model)
+    def steps(scan, bones):
+        model = yield from patient_model((yield from read_bones(bones)), LEVEL)
+        yield from register([scan], LEVEL, CRANIAL, model=model)
+
+    return steps(scan_at(path), own_bones(path))
 
 
 @row("Volume to verdict, as long as a back", "back", sizes=("tenfold",))
