@@ -78,8 +78,10 @@ def test_a_visit_from_sweep_to_report(show, app, sweep, tmp_path):
 
     user = app.save_and_reopen(tmp_path / "visit.mrb")
     assert notes(user) == edits and user.rows(ANGLES) == before
+    points = markups.positions(user.state.node("handles"))
     user.click("Measure the angle")
-    assert notes(user) == edits and user.rows(ANGLES) == before
+    assert notes(user) == edits
+    np.testing.assert_allclose(markups.positions(user.state.node("handles")), points, atol=0.01)
     assert user.rows("Point")[-1][1] == "L5"
 
     user.type("Visit", "first visit")
