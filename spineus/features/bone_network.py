@@ -9,7 +9,7 @@ import numpy as np
 from spineus.arrays import Array, batches, box_around, resize
 from spineus.classes import BONES, COMPLEXES, Anatomy
 from spineus.errors import InputError
-from spineus.features.crosswise import AXES, from_crossings, on_sparse_grid, planes_read
+from spineus.features.crosswise import AXES, between, from_crossings, on_sparse_grid, planes_read
 from spineus.features.network_inputs import (
     FIELD_CHANNEL,
     as_channels,
@@ -23,7 +23,7 @@ from spineus.steps import Progress, Steps, in_parallel, portion
 
 PIXELS_AT_ONCE = 80_000  # few enough to stay in the processor's cache
 NEEDED = Anatomy.BONE_SURFACE, Anatomy.SHADOW
-ECHO_MM = 1.0
+SHADOW_STARTS_MM = 1.0
 CLEAR_SURFACE, MOST_RAISED = 0.7, 1.4
 LOOKING = "Looking for bone"
 
@@ -143,10 +143,7 @@ def _read(
 
 def _raised(shadow: Array, spacing_mm: float) -> Array:
     """The shadow's label starts under the echo, but a fit needs all that lies behind the bone."""
-    rows = np.arange(shadow.shape[1]) + ECHO_MM / spacing_mm
-    upper, share = rows.astype(int), (rows % 1).astype(np.float32)[:, None]
-    above, below = (shadow.take(upper + step, axis=1, mode="clip") for step in (0, 1))
-    return np.asarray(above + share * (below - above))
+    return between(shadow, np.arange(shadow.shape[1]) + SHADOW_STARTS_MM / spacing_mm, 1)
 
 
 def _pooling_box(field: Array, stride: int) -> tuple[slice, ...]:

@@ -23,8 +23,8 @@ def on_sparse_grid(planes: Array, picture: Picture, axis: int) -> Array:
     """Values for the `planes_read`, shaped (plane, row, column) as they were read."""
     across, within = (_sparse_lines(picture, each) for each in (axis, 2 - axis))
     across = (across - planes_read(picture, axis).start) / STRIDE
-    narrow = _between(planes, within, 2)
-    return _between(narrow.swapaxes(0, axis), across, axis)
+    narrow = between(planes, within, 2)
+    return between(narrow.swapaxes(0, axis), across, axis)
 
 
 def in_planes_read(sparse: Array, picture: Picture, axis: int) -> Array:
@@ -33,8 +33,8 @@ def in_planes_read(sparse: Array, picture: Picture, axis: int) -> Array:
         pixel_centres(picture.grid.shape[each], picture.grid.sparse.shape[each]) - 0.5
         for each in (axis, 2 - axis)
     )
-    planes = _between(sparse, across[planes_read(picture, axis)], axis).swapaxes(0, axis)
-    return _between(planes, within, 2)
+    planes = between(sparse, across[planes_read(picture, axis)], axis).swapaxes(0, axis)
+    return between(planes, within, 2)
 
 
 def from_crossings(lines: Array, picture: Picture) -> Array:
@@ -50,7 +50,7 @@ def _sparse_lines(picture: Picture, axis: int) -> Array:
     return pixel_centres(picture.grid.sparse.shape[axis], picture.grid.shape[axis]) - 0.5
 
 
-def _between(values: Array, places: Array, axis: int) -> Array:
+def between(values: Array, places: Array, axis: int) -> Array:
     """Linear interpolation along one axis of three."""
     below = np.floor(places).astype(int)
     low, high = (values.take(below + step, axis, mode="clip") for step in (0, 1))

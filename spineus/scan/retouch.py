@@ -60,6 +60,6 @@ def grown(mask: ArrayLike, pixels: int) -> Array:
     return box_filter(np.maximum, np.asarray(mask), 2 * pixels + 1)
 
 
-def closed(array: Array, size: tuple[int, int]) -> Array:
+def closed(array: Array, size: tuple[int, ...]) -> Array:
     """With gaps filled that a box of this odd size does not fit into."""
     return box_filter(np.minimum, box_filter(np.maximum, array, size), size)

@@ -61,7 +61,7 @@ def shipped_classifier() -> NetworkClassifier:
 
 @dataclass(frozen=True, eq=False)
 class NetworkEvidence:
-    """What the network makes of one frame, before any threshold: a `Reading` of its picture."""
+    """What the network makes of one frame, before any threshold: its `FrameReading`."""
 
     picture: Picture
     logits: Maps

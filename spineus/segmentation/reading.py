@@ -17,13 +17,13 @@ NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence fa
 SAGITTAL_LOSS = 0.2  # keeps a tip doubtful; no more, as real transverse frames can look sagittal
 
 
-class Reading(NamedTuple):
+class FrameReading(NamedTuple):
     logits: Maps
     place: Array  # the chance that the tip is in each pixel; what is left of 1 is "no process"
     views: Mapping[View, float]  # their chances; none where the network does not tell them
 
 
-def read_frame(network: Network, picture: Picture) -> Reading:
+def read_frame(network: Network, picture: Picture) -> FrameReading:
     """A fine picture shows the detail, and a coarse one more of what lies around it."""
     knows_both = network.spacing_mm < network.bone_spacing_mm
     once = knows_both and is_one_of_many(picture)
@@ -34,7 +34,7 @@ def read_frame(network: Network, picture: Picture) -> Reading:
         place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
         views = {view: (views[view] + others[view]) / 2 for view in views}
     left = spine_share(views) * (1 - SAGITTAL_LOSS * views.get(View.SAGITTAL, 0))
-    return Reading(logits, place * np.float32(left), views)
+    return FrameReading(logits, place * np.float32(left), views)
 
 
 def spine_share(views: Mapping[View, float]) -> float:
@@ -51,7 +51,7 @@ def strongest_complex(logits: Maps) -> float:
     return float(sum(expit(logits[each].max()) for each in COMPLEXES if each in logits))
 
 
-def _read(network: Network, picture: Picture, *, once: bool) -> Reading:
+def _read(network: Network, picture: Picture, *, once: bool) -> FrameReading:
     inputs = network_inputs(picture)
     inside = field_of(inputs[0])
     logits = {name: each[0] for name, each in network.maps(inputs).items()}
@@ -62,7 +62,7 @@ def _read(network: Network, picture: Picture, *, once: bool) -> Reading:
         mirrored = {name: each[0, :, ::-1] for name, each in turned.items()}
         logits = {name: (logits[name] + mirrored[name]) / 2 for name in logits}
         place, views = (place + _place(mirrored, inside)) / 2, _view_chances(logits, inside)
-    return Reading(logits, place, views)
+    return FrameReading(logits, place, views)
 
 
 def _place(logits: Maps, inside: Array) -> Array:

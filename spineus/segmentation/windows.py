@@ -263,4 +263,4 @@ class _Lines:
 
     @property
     def _pixel_mm(self) -> Array:
-        return np.asarray(np.divide(self.picture.grid.extent, self.picture.grid.shape)[1:])
+        return self.picture.pixel_mm[1:]

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import Array, box_filter
+from spineus.arrays import Array
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.features.network_inputs import FIELD_CHANNEL
 from spineus.network import Output, Tip
+from spineus.scan.retouch import closed
 from spineus.training.lessons import FULL, INPUT_STEP, Lesson
 
 OUTLINED_WITHIN_MM = 8.0  # of the tip; elsewhere the outline hardly matters
@@ -151,9 +152,7 @@ def batch_of(crops: Sequence[Lesson], reading: Reading, rng: np.random.Generator
 def _clefts(shadows: Array, reading: Reading) -> Array:
     """Narrow gaps between shadows, which tell one bone from the next (as in Ronneberger 2015)."""
     dark, size = shadows > 0.5, (1, 1, round(CLEFT_MM / reading.spacing_mm) | 1)
-    return np.asarray(
-        box_filter(np.minimum, box_filter(np.maximum, dark, size), size) & ~dark, "f4"
-    )
+    return np.asarray(closed(dark, size) & ~dark, "f4")
 
 
 def _restyled(greys: Array, rng: np.random.Generator) -> Array:
