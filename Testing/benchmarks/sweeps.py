@@ -67,7 +67,12 @@ def naming(processes, tips, turn):
     counted = measure(processes.named(heights.argmin(), true[heights.argmin()])).levels
     pairs = [(level, truth) for level, truth in zip(counted, true, strict=True) if level]
     right = np.array([level.rstrip("?") == truth for level, truth in pairs])
-    return right.mean(), np.mean(~right & ["?" not in level for level, _ in pairs])
+    plain = np.array(["?" not in level for level, _ in pairs])
+    return {
+        "rightly_named": right.mean(),
+        "named_without_mark": plain.mean(),
+        "misnamed_without_mark": np.mean(~right & plain),
+    }
 
 
 def score(processes, tips, turn):
@@ -78,7 +83,7 @@ def score(processes, tips, turn):
     line = (measured.line_ras @ turn)[::-1]
     row["angle_error_deg"] = abs(largest_angle(measured) - largest_angle(true))
     row["sideways_mm"] = np.abs(np.interp(tips[:, 2], line[:, 2], line[:, 0]) - tips[:, 0]).mean()
-    row["rightly_named"], row["misnamed_without_mark"] = naming(processes, tips, turn)
+    row |= naming(processes, tips, turn)
     row["wrongly_good"] = row["called_good"] and row["angle_error_deg"] > 5
     if true.largest:
         # The measured curve on the same side that lies nearest to the true one.

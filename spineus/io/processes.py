@@ -33,6 +33,7 @@ def as_points(processes: Processes) -> list[Point]:
     points = []
     for number, process in enumerate(processes.points, 1):
         record = {"frame": process.frame, "found_ras": process.found_ras, **plain(processes.axes)}
+        record["indistinct"] = process.indistinct
         description = _MARK + json.dumps({"version": VERSION, **record})
         label = process.level or str(number)
         points.append(Point(process.ras, label, not process.rejected, description))
@@ -52,9 +53,8 @@ def from_points(points: list[Point]) -> Processes:
     for point, record, level in zip(points, records, levels, strict=True):
         found = record.get("found_ras") if ours else point.ras
         frame = None if record.get("frame") is None else int(record["frame"])
-        processes.append(
-            ProcessPoint(point.ras, found and _vector(found), frame, level, not point.selected)
-        )
+        flags = not point.selected, bool(record.get("indistinct"))
+        processes.append(ProcessPoint(point.ras, found and _vector(found), frame, level, *flags))
     moves = [process.moved_mm for process in processes if process.found_ras]
     if moves and np.median(moves) > _DISPLACED_MM:
         raise InputError(

@@ -12,6 +12,8 @@ from spineus.errors import InputError
 from spineus.shape import Level
 
 VERTEBRAE = Level.usual("C5", "S1")  # those that a sweep of the back reaches
+# Tips crowd toward the sacrum: the spacing under each of these, relative to those higher up.
+_CROWDING = {"L3": 0.9, "L4": 0.75, "L5": 0.6}
 _NEIGHBOURS = 3  # spacings on each side that tell what is usual there
 _OVERRUN = 2  # points that a sweep may find on the neck or the sacrum, beyond the named vertebrae
 _CLEAR_ONE, _CLEAR_TWO = (0.62, 1.45), 0.2
@@ -50,20 +52,35 @@ def spacing_ratios(spacings: Array) -> Array:
 
 
 def count_levels(
-    heights: Array, named: Sequence[Level | None], longest_gap_mm: float
+    heights: Array, named: Sequence[Level | None], indistinct: Array, longest_gap_mm: float
 ) -> tuple[list[str | None], bool]:
     """A level or None for each point, by its height in mm, and whether a spine can have them.
 
     A spacing of about twice the usual one counts as a missed process. Past a spacing that could
-    be read either way, names end in a question mark. Counting stops at long gaps.
+    be read either way, or an `indistinct` point, names end in a question mark. Counting stops at
+    long gaps.
     """
+    # What is usual depends on the level, so a rough count comes first.
+    rough, _ = _counted(heights, named, indistinct, longest_gap_mm, np.ones(len(heights)))
+    crowding = {} if Level.L6 in named else _CROWDING
+    usual = np.array([crowding.get(str(level).rstrip("?"), 1) for level in rough])
+    return _counted(heights, named, indistinct, longest_gap_mm, usual)
+
+
+def _counted(
+    heights: Array,
+    named: Sequence[Level | None],
+    indistinct: Array,
+    longest_gap_mm: float,
+    usual_below: Array,
+) -> tuple[list[str | None], bool]:
     order = np.argsort(-heights)
     spacings = -np.diff(heights[order])
-    ratios = spacing_ratios(spacings)
+    ratios = spacing_ratios(spacings / usual_below[order[:-1]])
     steps = np.where(ratios > _MISSED, np.rint(ratios), ratios > _SAME).astype(int)
     count, stretch, unclear = np.zeros((3, len(heights)), int)
     clear = (ratios > _CLEAR_ONE[0]) & (ratios < _CLEAR_ONE[1]) | (np.abs(ratios - 2) < _CLEAR_TWO)
-    unclear[order[1:]] = (~clear).cumsum()
+    unclear[order[1:]] = (~clear | indistinct[order[1:]] | indistinct[order[:-1]]).cumsum()
     count[order[1:]], stretch[order[1:]] = steps.cumsum(), (spacings > longest_gap_mm).cumsum()
 
     levels: list[str | None] = list(named)

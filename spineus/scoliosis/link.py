@@ -24,6 +24,7 @@ TIP_DEPTH_MM = 3.0  # a detection this much deeper than its neighbours counts e 
 VALLEY = 0.75  # between two processes, the evidence falls below this share of the weaker one's
 LEAST_EVIDENCE = 0.04
 CROWDED, NOTCH = 0.58, 0.3  # peaks this close, of the usual spacing, need a valley this deep
+CLEAR_VALLEY, CLEAR_PEAK = 0.25, 0.25  # of the weaker peak; and of its weaker neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,13 @@ def link(detections: Detections, axes: Axes) -> Processes:
     totals = np.bincount(stations, weights, stations.max() + MARGIN_MM)
     evidence = ndimage.gaussian_filter1d(totals, EVIDENCE_BLUR_MM)
 
-    points = []
-    for peak in _without_doubles(_peaks(evidence), evidence):
+    points, peaks = [], _without_doubles(_peaks(evidence), evidence)
+    indistinct = _indistinct(peaks, evidence)
+    for peak in peaks:
         near = weights * np.exp(-0.5 * ((stations - peak) / TIP_LENGTH_MM) ** 2)
         ras = tuple((near @ detections.ras / near.sum()).tolist())
-        points.append(ProcessPoint(ras, ras, int(detections.frames[near.argmax()])))
+        frame = int(detections.frames[near.argmax()])
+        points.append(ProcessPoint(ras, ras, frame, indistinct=peak in indistinct))
     return Processes(tuple(points), axes)
 
 
@@ -86,9 +89,23 @@ def _peaks(evidence: Array) -> list[int]:
 
 def _without_doubles(peaks: list[int], evidence: Array) -> list[int]:
     """A long or notched process can peak twice, which would shift the count of levels."""
-    doubles = set()
-    for pair, ratio in zip(pairwise(peaks), spacing_ratios(np.diff(peaks)), strict=True):
-        weaker = min(pair, key=lambda station: evidence[station])
-        if ratio < CROWDED and evidence[slice(*pair)].min() > NOTCH * evidence[weaker]:
-            doubles.add(weaker)
+    pairs = zip(_valleys(peaks, evidence), spacing_ratios(np.diff(peaks)), strict=True)
+    doubles = {weaker for (weaker, floor), ratio in pairs if ratio < CROWDED and floor > NOTCH}
     return [peak for peak in peaks if peak not in doubles]
+
+
+def _indistinct(peaks: list[int], evidence: Array) -> set[int]:
+    """Those that run into a stronger peak, or are faint between two. Even spacings prove nothing,
+    since a false peak halves a long spacing into two usual ones."""
+    merging = {weaker for weaker, floor in _valleys(peaks, evidence) if floor > CLEAR_VALLEY}
+    triples = zip(peaks, peaks[1:], peaks[2:], strict=False)
+    return merging | {b for a, b, c in triples if evidence[b] < CLEAR_PEAK * evidence[[a, c]].min()}
+
+
+def _valleys(peaks: list[int], evidence: Array) -> list[tuple[int, float]]:
+    """For each two neighbours: the weaker, and the least evidence between them as a share of its."""
+    valleys = []
+    for pair in pairwise(peaks):
+        weaker = min(pair, key=lambda station: evidence[station])
+        valleys.append((weaker, float(evidence[slice(*pair)].min() / evidence[weaker])))
+    return valleys

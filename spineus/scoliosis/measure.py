@@ -167,7 +167,8 @@ def _levels(
         return [None] * len(points), []
     counted = [k for k, point in enumerate(points) if point.level or not point.rejected]
     named = [points[k].level for k in counted]
-    found, possible = count_levels(heights[counted], named, longest_gap_mm)
+    indistinct = np.array([points[k].indistinct and not points[k].change for k in counted])
+    found, possible = count_levels(heights[counted], named, indistinct, longest_gap_mm)
     levels = dict(zip(counted, found, strict=True))
     return [levels.get(k) for k in range(len(points))], [] if possible else [Doubt.LEVELS()]
 

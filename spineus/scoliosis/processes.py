@@ -27,6 +27,7 @@ class ProcessPoint:
     frame: int | None = None  # the sweep's frame that shows it best
     level: Level | None = None  # as the user named it; the others are counted from it
     rejected: bool = False
+    indistinct: bool = False  # as found, it may be no process, or the same as a neighbour's
 
     @property
     def moved_mm(self) -> float:
