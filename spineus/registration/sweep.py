@@ -19,6 +19,7 @@ from spineus.registration.observation import BonePoints, Skin, line_starts
 from spineus.registration.placement import Placement
 from spineus.scan import Field, Picture, Scan
 from spineus.scan.axes import Axes
+from spineus.scan.gain import DepthGain
 from spineus.scan.tracking import usable_frames
 from spineus.steps import Progress, Steps, in_background, portion
 
@@ -52,6 +53,7 @@ class SweepObservation:
     predictor: Network | None
     pixels: Array  # uint8 (frames, rows, columns)
     posterior_complex: Array
+    gain: DepthGain  # with which the frames were read
 
     @property
     def limits(self) -> Mapping[str, float] | None:
@@ -285,10 +287,13 @@ def observe_sweep(
     """Find the bone in every usable frame that shows something new."""
     frames, parts = _distinct(scan, usable_frames(scan)), []
     _check_size(scan, frames, axes)
+    gain = yield from in_background(
+        lambda: DepthGain.of(scan, field, frames), Progress(0, "Evening the gain")
+    )
     batches = np.array_split(frames, -(-len(frames) // FRAMES_AT_ONCE))
     for done, some in enumerate(batches):
         picture = bone_picture(scan.frames(some), field, slice(None), predictor=predictor)
-        steps = search_bone(picture, parameters, predictor=predictor)
+        steps = search_bone(gain.applied(picture), parameters, predictor=predictor)
         bone = yield from portion(
             steps, 0.95 * done / len(batches), 0.95 * (done + 1) / len(batches)
         )
@@ -296,7 +301,7 @@ def observe_sweep(
     poses, shadows, strengths, pixels, dura, *points = map(np.concatenate, zip(*parts, strict=True))
     maps = np.array([shadows, strengths])
     seen = SweepObservation(
-        picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels, dura
+        picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels, dura, gain
     )
     return (yield from in_background(seen.prepared, Progress(0.95, "Placing the frames")))
 

@@ -120,7 +120,7 @@ def _points(measurement: Measurement) -> list[Html]:
         text += "No levels are given. "
     elif len(named) == 1:
         text += f"Levels are counted from {named[0]}, as named by the user. "
-        text += "A missed or doubled point would shift them; a question mark follows odd spacing. "
+        text += "A missed or doubled point would shift them; a question mark follows any doubt. "
     edits = []
     for number, (point, stray) in enumerate(zip(points, measurement.stray, strict=True), 1):
         if edit := ", ".join(filter(None, (point.edit, "left out as stray" * stray))):

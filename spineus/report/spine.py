@@ -11,7 +11,7 @@ from spineus.findings import sentences
 from spineus.io import write_csv
 from spineus.io.meshes import write_mesh
 from spineus.report.pictures import sheet, with_footnote
-from spineus.report.spine_picture import draw_frames, draw_front, draw_side
+from spineus.report.spine_picture import draw_frames, draw_front, draw_more_frames, draw_side
 from spineus.scan import Field, Scan
 from spineus.scoliosis import SpineMeasurement
 from spineus.scoliosis.follow_up import Judgement
@@ -76,7 +76,8 @@ def write_spine(folder: Path, fitted: FittedSweep) -> None:
     for level, mesh in fit.meshes.items():
         write_mesh(folder / f"{level}.vtp", mesh, {"Seen": fit.seen[level]})
     sheet(fitted.views).save(folder / "spine.png", compress_level=1)
-    overlay = with_footnote(sheet([*fitted.frames.values()], 6), OUTLINES)
+    frames = [*fitted.frames.values(), *draw_more_frames(spine, fitted.scan, fitted.field)]
+    overlay = with_footnote(sheet(frames, 6), OUTLINES)
     overlay.save(folder / "overlay.png", compress_level=1)
     columns = "lean_deg", "lean_sd_deg", "rotation_deg"
     rows = [

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from spineus.arrays import Array, unit
+from spineus.registration.sweep import SweepObservation
 from spineus.report.curve_picture import HEIGHT_PX, TEXT_PX
 from spineus.report.fit_picture import section
 from spineus.report.pictures import BLUE, ORANGE, WHITE, YELLOW, Canvas
@@ -18,6 +19,7 @@ from spineus.shape import Level
 
 CAPTION_ASIDE_MM = 50.0
 FRAME_MM, FRAME_PX = 0.25, 300
+FEWEST_FRAMES = 12
 
 
 def draw_front(spine: SpineMeasurement) -> Image.Image:
@@ -68,8 +70,23 @@ def draw_frames(spine: SpineMeasurement, scan: Scan, field: Field) -> dict[Level
     }
 
 
+def draw_more_frames(spine: SpineMeasurement, scan: Scan, field: Field) -> list[Image.Image]:
+    """From all along a sweep that has too few vertebrae to fill a sheet."""
+    others = np.setdiff1d(_seen(spine).frames, [*frames_of(spine.fit).values()])
+    wanted = np.clip(FEWEST_FRAMES - len(spine.vertebrae), 0, len(others))
+    frames = others[np.linspace(0, len(others) - 1, wanted).round().astype(int)].tolist()
+    return [_outlined(spine, scan, field, x).title(f"Frame {x + 1}").image for x in frames]
+
+
+def _seen(spine: SpineMeasurement) -> SweepObservation:
+    (seen,) = spine.fit.observations
+    assert isinstance(seen, SweepObservation)
+    return seen
+
+
 def _outlined(spine: SpineMeasurement, scan: Scan, field: Field, frame: int) -> Canvas:
     picture = make_picture(scan, field, FRAME_MM, slice(frame, frame + 1))
+    picture = _seen(spine).gain.applied(picture)
     origin, *ends = picture.to_ras([(0, 0, 0), (0, 1, 0), (0, 0, 1)])
     steps = np.subtract(ends, origin)
     normal, to_pixels = unit(np.cross(*steps)), np.linalg.pinv(steps)

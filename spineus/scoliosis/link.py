@@ -103,7 +103,7 @@ def _indistinct(peaks: list[int], evidence: Array) -> set[int]:
 
 
 def _valleys(peaks: list[int], evidence: Array) -> list[tuple[int, float]]:
-    """For each two neighbours: the weaker, and the least evidence between them as a share of its."""
+    """For each two neighbours: the weaker, and the floor between them as a share of its height."""
     valleys = []
     for pair in pairwise(peaks):
         weaker = min(pair, key=lambda station: evidence[station])

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.network import Network, shipped_predictor
@@ -16,9 +18,10 @@ from spineus.registration.back.verdict import (
     judged,
     too_short,
 )
-from spineus.registration.back.weighing import stepped, weighed
+from spineus.registration.back.weighing import part_of, stepped, weighed
 from spineus.registration.fit import Fit
 from spineus.registration.landmarks import Landmark
+from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
 from spineus.registration.sweep import SweepObservation, observe_sweep
 from spineus.scan import Field, Scan, find_field
@@ -111,8 +114,10 @@ def fit_back(
         yield Progress(0.8 + 0.15 * done / len(FINAL), "Fitting the model", spine.meshes)
         spine = stepped(seen, spine, stage, landmarks)
     yield Progress(0.95, "Judging the fit", spine.meshes)
+    swept = _swept(seen, spine, landmarks)
+    start = part_of(replace(found.named[0].spine, weights=spine.weights[:, :0]), swept)
+    spine = part_of(spine, swept)
     problem = Problem((seen,), len(spine.model.gaps) // 2, landmarks)
-    start = replace(found.named[0].spine, weights=spine.weights[:, :0])
     return judged(Fit(problem, spine.with_modes(model.mode_count), start), seen, found)
 
 
@@ -135,6 +140,13 @@ def restore_back(
 
 def _scoliotic(model: SpineModel | None) -> SpineModel:
     return with_deformity(model or SpineModel.load(first="T1", last="S1"))
+
+
+def _swept(seen: SweepObservation, spine: Placement, landmarks: Sequence[Landmark]) -> slice:
+    """Bones beyond the sweep steady a short fit, but nothing is known of them."""
+    marked = [spine.model.levels.index(x) for mark in landmarks for x in mark.levels]
+    bones = [*np.unique(spine.bones_of(seen.visible(spine))), *marked]
+    return slice(min(bones), max(bones) + 1) if len(set(bones)) > 1 else slice(None)
 
 
 def _compared(

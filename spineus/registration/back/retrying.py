@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from spineus.registration.back.verdict import bone_agreements
-from spineus.registration.back.weighing import stepped
+from spineus.registration.back.weighing import part_of, stepped
 from spineus.registration.placement import Placement
 from spineus.registration.sweep import SweepObservation
 from spineus.shape import similarity
@@ -25,10 +25,7 @@ def retry_poor_bones(seen: SweepObservation, spine: Placement) -> Steps[Placemen
     runs = dict.fromkeys([(last - 1, last), *((bone, bone) for bone in (*worst, last))])
     for done, (upper, lower) in enumerate(runs):
         some = slice(max(upper - 1, 0), lower + 2)
-        levels, own = spine.model.levels[some], range(upper - some.start, lower + 1 - some.start)
-        near = Placement(
-            spine.model.stretch(levels[0], levels[-1]), spine.poses[some], spine.weights[some]
-        )
+        near, own = part_of(spine, some), range(upper - some.start, lower + 1 - some.start)
         starts = _fresh_starts(near, own)
         trying = in_parallel(partial(_refitted, seen, own), starts, "Trying other positions")
         tried = yield from portion(trying, done / len(runs), (done + 1) / len(runs))

@@ -12,7 +12,7 @@ from spineus.findings.back import BackDoubt, BackFailure, BackNote, LevelEvidenc
 from spineus.findings.fit import FitDoubt, FitFailure
 from spineus.registration.back.counting import Count, Name
 from spineus.registration.back.ribs import last_rib
-from spineus.registration.back.weighing import THREE_BONES_MM, ends_on_t1
+from spineus.registration.back.weighing import AGREEMENT_SHARES, THREE_BONES_MM, ends_on_t1
 from spineus.registration.fit import Fit
 from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem
@@ -52,8 +52,8 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
     limits, start, levels = fit.problem.limits, str(seen.axes.start), fit.model.levels
     (echoes, shadows), by_bone = seen.agreement(fit.spine), bone_agreements(seen, fit.spine)
     best, head_lead = found.named[0], found.head_lead
-    is_lumbar = np.array([level.is_lumbar for level in levels])
-    is_thoracic = np.array([level.startswith("T") for level in levels])
+    is_lumbar = np.array([level.is_lumbar for level in best.spine.model.levels])
+    is_thoracic = np.array([level.startswith("T") for level in best.spine.model.levels])
     # The lumbar names can be sure where the thoracic ones are not, and a needle needs only those.
     level_lead = _lead(found.named, is_lumbar if is_lumbar.any() else ~is_lumbar)
     chest_lead = _lead(found.named, is_thoracic)
@@ -71,10 +71,12 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
     thoracic, lumbar = (sum(level.startswith(letter) for level in best.levels) for letter in "TL")
     is_odd = bool(best.variant.odd_region)
     is_sure = level_lead >= SURE_NATS and best.variant.odd_region != "L"
+    # Bright matter that is no bone lowers the echoes' agreement alone, so the shadows count too.
+    is_lost = bool(np.dot(AGREEMENT_SHARES, (echoes, shadows)) < limits.no_spine)
     failures = {
         BackFailure.UPSIDE_DOWN(start=start): head_lead < -UPSIDE_DOWN_NATS,
-        BackFailure.NO_SPINE(): echoes < limits.no_spine and head_lead >= -UPSIDE_DOWN_NATS,
-        FitFailure.BEAM_GUESSED(): echoes < limits.no_spine and not seen.beam_is_sure,
+        BackFailure.NO_SPINE(): is_lost and head_lead >= -UPSIDE_DOWN_NATS,
+        FitFailure.BEAM_GUESSED(): is_lost and not seen.beam_is_sure,
     }
     doubts = {
         FitDoubt.UNCALIBRATED(): not limits.calibrated,

@@ -27,7 +27,8 @@ from spineus.steps import Steps, in_parallel, portion
 # Each step's shape modes, and the distance in mm within which bone draws the model.
 STAGES = ((0, 4.0), (0, 3.0), (0, 2.5), (20, 2.0), (30, 1.5), (30, 1.2))
 CLOSE_NATS, MOST_RIVALS = 20.0, 8
-NATS_PER_MM = (2.4, 0.8)  # of back, for each unit of agreement with the echoes and the shadows
+AGREEMENT_SHARES = (0.75, 0.25)  # of the echoes and the shadows
+NATS_PER_MM = 3.2  # of back, for each unit of that agreement
 SPARE_MM = 80.0  # by which a sweep may run past the model, onto the neck and the sacrum
 PATTERNS_SHARE = 0.3  # of the evidence before the fit, most of which the fit sees again
 TOP_NATS = 5.0  # a sweep of the whole back is meant to end on T1
@@ -51,6 +52,12 @@ def stepped(
     if seen.length_mm < THREE_BONES_MM:
         terms += _to_probe(seen, spine)
     return solve(spine, terms, 1.0)
+
+
+def part_of(spine: Placement, bones: slice) -> Placement:
+    levels = spine.model.levels[bones]
+    stretch = spine.model.stretch(levels[0], levels[-1])
+    return Placement(stretch, spine.poses[bones], spine.weights[bones])
 
 
 def _to_probe(seen: SweepObservation, spine: Placement) -> list[Residuals]:
@@ -91,9 +98,10 @@ def _evidence(seen: SweepObservation, count: Count) -> float:
     spine, unusual = count.spine, UNUSUAL_NATS[count.variant.odd_region]
     of_poses = np.sum(spine.model.pose_weights(spine.poses) ** 2) / 2
     of_shapes = -np.sum(prior(spine, 1)[1][:, TWIST:] * spine.weights) / 2
+    agreement = np.dot(AGREEMENT_SHARES, seen.agreement(spine))
     chain_mm = np.linalg.norm(spine.poses[0, :3, 3] - spine.poses[-1, :3, 3])
     return float(
-        min(seen.length_mm, chain_mm + SPARE_MM) * np.dot(NATS_PER_MM, seen.agreement(spine))
+        min(seen.length_mm, chain_mm + SPARE_MM) * NATS_PER_MM * agreement
         + ribs.NATS * ribs.rib_signs(spine.model.levels) @ count.rib_echoes
         + PATTERNS_SHARE * (count.evidence + unusual)
         + TOP_NATS * ends_on_t1(seen, spine)
