@@ -1,11 +1,13 @@
 """Both panels under a scanner that keeps writing to one node, and under a replay."""
 
 import gc
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import slicer.util
+from harness.edits import vertebrae_node
 from harness.scanner import Scanner
 from spoiling import zoomed
 
@@ -372,3 +374,89 @@ def test_a_live_volume_is_shown_with_its_own_fit_and_a_jump_has_no_path_until_ch
     user.panel.live.session.reader.forget()  # as just after Back to live
     user.click("Freeze (F)")
     assert "DOUBTFUL FIT" in user.reads()
+
+
+@pytest.fixture
+def pass_minutes(monkeypatch):
+    def pass_minutes(minutes):
+        clock = time.time
+        monkeypatch.setattr(time, "time", lambda: clock() + 60 * minutes)
+
+    return pass_minutes
+
+
+def _lift_the_probe(user, scanner, pass_minutes):
+    for seed in range(3):
+        pass_minutes(0.9)
+        send(user, scanner, speckled(scanner.scan.pixels // 12, seed))
+
+
+def _freeze_and_wait(user, scanner, pass_minutes):
+    user.click("Freeze (F)")
+    pass_minutes(3)
+    user.click("Back to live")
+
+
+def _change_in_the_other_panel(user, scanner, pass_minutes):
+    other = user.application.select(SEGMENTATION)
+    other.click("New patient")
+    user.application.select(REGISTRATION)
+
+
+def _delete_the_view(user, scanner, pass_minutes):
+    user.click("New patient")
+    remove_node(user.panel.scan)
+    user.choose("Scan", scanner.node)
+    user.click("Go live")
+
+
+CHANGES_OF_PATIENT = [
+    _lift_the_probe,
+    _freeze_and_wait,
+    _change_in_the_other_panel,
+    _delete_the_view,
+]
+
+
+@pytest.mark.parametrize("change", CHANGES_OF_PATIENT)
+def test_the_next_patient_gets_neither_the_level_nor_the_bones_of_the_last(
+    app, frame, pass_minutes, change
+):
+    from SSMRegistrationLib.scene.keys import CRANIAL, LEVEL, FitRole
+
+    def stated():
+        return user.state.get(LEVEL), user.state.get(CRANIAL), user.state.node(FitRole.OWN_BONES)
+
+    user, scanner = app.select(REGISTRATION), Scanner(frame.scan)
+    user.choose("Scan", scanner.node)
+    user.state.set(LEVEL, "L3-L4")
+    user.state.set(CRANIAL, "S")
+    user.choose("Vertebrae", bones := vertebrae_node(["L3"], np.eye(4)))
+    user.click("Go live")
+    for seed in range(3):  # a long examination with short breaks
+        pass_minutes(1.5)
+        send(user, scanner, speckled(frame.scan.pixels, seed))
+    assert stated() == ("L3-L4", "S", bones)
+
+    change(user, scanner, pass_minutes)
+    assert user.panel.is_live and stated() == (None, None, None)
+    user.state.set(LEVEL, "L4-L5")
+    send(user, scanner, speckled(frame.scan.pixels, 9))
+    assert stated() == ("L4-L5", None, None)
+
+
+def test_a_reopened_live_view_has_lost_its_start_and_says_so(
+    live, app, frame, pass_minutes, tmp_path
+):
+    from SpineUSSegmentationLib.scene.keys import START
+
+    user, _ = live(SEGMENTATION, frame.scan)
+    user.choose("Sweep began at", "the neck")
+    user.click("Freeze (F)")
+    frozen = user.panel.scan.GetName()
+    user.click("Back to live")
+    pass_minutes(60)
+    user = app.save_and_reopen(tmp_path / "live.mrb")
+    assert user.state.get(START) is None and "last patient is cleared" in user.reads()
+    user.choose("Scan", slicer.util.getNode(frozen))
+    assert user.state.get(START) == "neck" and "Back to live" not in user.reads()

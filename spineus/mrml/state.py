@@ -100,9 +100,13 @@ class State:
     def has(self, key: Key[Any]) -> bool:
         return bool(self._text(key.name))
 
-    def clear(self, *keys: Key[Any]) -> None:
+    def clear(self, *keys: Key[Any] | str) -> None:
+        """The values of these keys, and the links in these roles."""
         for key in keys:
-            self.holder.UnsetParameter(_name(key.name))
+            if isinstance(key, str):
+                self.link(key, None)
+            else:
+                self.holder.UnsetParameter(_name(key.name))
 
     def parameters(self, group: type[Group]) -> Group:
         return cast(Group, _parsed(group.from_values, self._text(group.__name__)))

@@ -105,6 +105,10 @@ class Live:
         self.panel.choose_source(frozen)
         return steps
 
+    def new_patient(self) -> None:
+        assert self.session is not None
+        self.session.new_patient()
+
     def record(self) -> None:
         assert self.session is not None
         self.session.record()

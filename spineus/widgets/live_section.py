@@ -21,6 +21,9 @@ def add_live(panel: Panel, add_own: Callable[[Form], object] = lambda form: None
         views = (s for s in State.of_all_scans().values() if s.node(ScanRole.FEED))
         return panel.has_scan() and any(panel.scan in s.nodes(ScanRole.TAKEN) for s in views)
 
+    def can_change_patient() -> bool:
+        return bool(live.session and not (live.session.player or is_recording(panel)))
+
     def add_words(words: Callable[[Session], tuple[str, Verdict | None]]) -> None:
         def now() -> tuple[str, Verdict | None]:
             return words(live.session) if live.session else ("", None)
@@ -35,6 +38,8 @@ def add_live(panel: Panel, add_own: Callable[[Form], object] = lambda form: None
         Button(_("Freeze (F)"), live.freeze, tip, key="F"), main=True
     )
     add_own(form)
+    tip = _("Clear all that you stated of the last patient. Their scans are kept.")
+    form.only_when(can_change_patient).buttons(Button(_("New patient"), live.new_patient, tip))
     add_words(_alarm)
     add_words(lambda session: session.reader.words())
     outer.only_when(was_taken).buttons(

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from spineus.errors import InputError
 from spineus.live import Stream, Tracking
+from spineus.live.examination import BREAK_MINUTES
 from spineus.mrml import keys, views
 from spineus.mrml.feed import Feed
 from spineus.mrml.keys import ScanRole
 from spineus.mrml.live_view import Carried, LiveView
 from spineus.mrml.nodes import in_scene
+from spineus.mrml.patient import LivePatient
 from spineus.mrml.recording import REPLAY_LINK, Recording
 from spineus.mrml.sequences import Clip
 from spineus.mrml.state import State
@@ -37,9 +39,10 @@ class Session:
         self.view = LiveView(panel.source)
         self.view.clear()
         self.view.draw_field()
+        self._patient = LivePatient(self.view, panel.module, carried)
         self.recording: Recording | None = None
         self.tracking, self.problem, self._shown_at = Tracking.ABSENT, "", time.monotonic()
-        self._next, self._idle = timer(self._take, once=True), timer(self._tell)
+        self._next, self._idle = timer(self._take, once=True), timer(self._pass_time)
         self._again = timer(lambda: self._try(self._read_shown), once=True)
         self._runner = Runner(self._advance)
         replayed = State.of_scan(self.view.feed).node(ScanRole.REPLAYED)
@@ -48,6 +51,7 @@ class Session:
         self.feed = Feed(self.view.feed, stream, self._wake)
         self.player = clip and Player(clip, self.feed, played)
         self._idle.start(IDLE_MS)
+        self._check_patient()
         self._wake()
 
     @property
@@ -78,6 +82,10 @@ class Session:
             State.of_scan(recording.clip.proxy).set(keys.RESCALED, True)
         return recording.clip
 
+    def new_patient(self) -> None:
+        self._patient.change()
+        self._check_patient()
+
     def read_again(self) -> None:
         self._runner.stop()
         self._again.start(0)
@@ -103,12 +111,15 @@ class Session:
             if self.feed.wait_s() != 0:
                 self._wake()
                 return
+            self._check_patient()
             pixels, matrix, self.tracking = self.feed.take()
             scan = self.view.scan_of(pixels, matrix)
             if self.recording is not None:
                 self._record(self.recording, scan)
             if views.shown_scan() is self.view.source.node:  # or we would steer another's view
                 self._read(scan)
+            if self.view.keeper.has_contact:
+                self._patient.see(scan)
             if self.recording is not None and self.view.state.get(keys.RESCALED):
                 self.recording.was_rescaled = True
 
@@ -166,6 +177,20 @@ class Session:
                 raise
         finally:
             self._tell()
+
+    def _pass_time(self) -> None:
+        self._try(self._check_patient)
+
+    def _check_patient(self) -> None:
+        if self._patient.forget_the_last():
+            self._runner.stop()
+            self.reader.forget()
+            text = _(
+                "What you stated of the last patient is cleared, as after any break of over "
+                "{minutes} minutes. State it anew for the patient who is here now."
+            )
+            self.panel.section, self.panel.notice = SECTION, text.format(minutes=BREAK_MINUTES)
+            self.panel.watcher.wake()
 
     def _tell(self) -> None:
         views.keep_zoom()

@@ -23,7 +23,7 @@ from SSMRegistrationLib.scene.requests import FitRequest, LiveRequest
 from SSMRegistrationLib.sections.fit import verdict_words
 from SSMRegistrationLib.sections.targets import target_words
 
-STATED = keys.LEVEL, keys.CRANIAL, keys.COLOURING, keys.FOLLOWED_TARGET
+STATED = keys.LEVEL, keys.CRANIAL, keys.COLOURING, keys.FOLLOWED_TARGET, keys.SLID_FROM
 CARRIED = *STATED, FitRole.OWN_BONES, FitRole.CT
 
 
