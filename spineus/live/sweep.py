@@ -8,23 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spineus.arrays import Array, resize, transform_points, unit
-from spineus.scan import Kind, Picture, Scan
+from spineus.arrays import Array, transform_points, unit
+from spineus.scan import Picture, Scan
 from spineus.scan.axes import Axes
 from spineus.scan.compound import (
     PROJECTION_DEPTH_MM,
     PROJECTION_PIXEL_MM,
-    PROJECTION_THICKNESS_MM,
-    SAMPLING,
-    ReconstructionParameters,
+    STRIP_STEP_MM,
+    Projection,
+    Strip,
 )
 from spineus.scan.tracking import JUMP_MM, STEADY_FRAMES
 from spineus.scoliosis.link import Detections, link
 from spineus.scoliosis.survey import LONGEST_SPAN_MM, SHADOW_BELOW_MM, TIPS_FRAMES, TIPS_PERCENTILE
 from spineus.segmentation import Process
+from spineus.steps import finish
 
-STEP_MM = SAMPLING * PROJECTION_PIXEL_MM  # between samples; a probe that moved less adds nothing
-FILL_MM = ReconstructionParameters().longest_fill_mm
 MISSED_MM = 10.0  # a longer gap can hide a process
 SHORTEST_COURSE_MM = 15.0
 TURN_COSINE = np.cos(np.radians(8))  # the picture is laid out again when the course turns so far
@@ -32,13 +31,6 @@ BACK_MM, MARGIN_MM = 520.0, 30.0  # the picture has room for a whole back
 LONGEST_LEAP = STEADY_FRAMES // 2  # frames; a probe that stays away for longer has moved
 LINK_EVERY_MM = 4.0
 TIP_EASING = 0.1  # for each frame, so that the layer shows no steps
-
-
-class _Strip(NamedTuple):
-    ends: Array  # (2, 3) in RAS
-    values: Array  # from end to end; NaN outside the field
-    beam: Array
-    is_joined: bool  # whether the way from the last strip may be filled in
 
 
 class _Tip(NamedTuple):
@@ -60,7 +52,8 @@ class GrowingSweep:
         self.axes: Axes | None = None
         self.projection: Scan | None = None
         self.points = np.empty((0, 3))  # one for each process, along the course
-        self._strips: list[_Strip] = []
+        self._strips: list[Strip] = []
+        self._beams: list[Array] = []
         self._centres = np.empty((0, 3))
         self._tips: list[_Tip] = []
         self._leaps = 0
@@ -68,22 +61,27 @@ class GrowingSweep:
 
     def add(self, picture: Picture, process: Process | None) -> None:
         """The next frame, which is calibrated, tracked and on the skin."""
-        centre = picture.to_ras(np.multiply(picture.pixels.shape, (0, 0.5, 0.5)))
-        moved = float(np.linalg.norm(centre - self._centres[-1])) if self._strips else STEP_MM
+        top, centre = picture.to_ras(
+            np.multiply(picture.pixels.shape, [(0, 0, 0.5), (0, 0.5, 0.5)])
+        )
+        moved = float(np.linalg.norm(centre - self._centres[-1])) if self._strips else STRIP_STEP_MM
         if moved > JUMP_MM and self._leaps < LONGEST_LEAP:
             self._leaps += 1
             return
         self._leaps = 0
-        if moved < STEP_MM:
+        if moved < STRIP_STEP_MM:
             return
         if process and process.ras is not None:
             self._add_tip(picture, process, min(moved, LONGEST_SPAN_MM))
-        self._strips.append(self._strip(picture, bool(self._strips) and moved <= FILL_MM))
+        count = len(self._strips[0].samples) if self._strips else None
+        self._strips.append(strip := Strip.of(picture, self._top_mm, count))
+        self._beams.append(unit(centre - top))
         self._centres = np.vstack([self._centres, centre])
         if self._needs_layout():
             self._lay_out()
-        elif self.axes:
-            self._paint(max(len(self._strips) - 2, 0), 1)
+        elif self.projection:
+            reached = self._sums.add(strip.ends[None], strip.samples[None])
+            self.projection.pixels.flat[reached] = self._sums.means(reached)
         self._unlinked_mm += moved
         if self.axes and self._tips and self._unlinked_mm >= LINK_EVERY_MM:
             detections = Detections(*map(np.array, zip(*self._tips, strict=True)))
@@ -122,23 +120,11 @@ class GrowingSweep:
         wanted = depths[len(depths) * TIPS_PERCENTILE // 100] + SHADOW_BELOW_MM
         self._top_mm += max(TIP_EASING, 1 / len(self._tips)) * (wanted - self._top_mm)
 
-    def _strip(self, picture: Picture, is_joined: bool) -> _Strip:
-        below = picture.depth[0] - self._top_mm
-        layer = picture.mask[0] & (below >= 0) & (below < PROJECTION_THICKNESS_MM)
-        rows, columns = layer.shape
-        row = float(np.argmax(below[:, columns // 2] > PROJECTION_THICKNESS_MM / 2))
-        left, right, deeper = picture.to_ras([(0, row, 0), (0, row, columns - 1), (0, rows, 0)])
-        width = round(float(np.linalg.norm(right - left)) / STEP_MM)
-        sums = np.array([(picture.pixels[0] * layer).sum(axis=0), layer.sum(axis=0)])
-        total, count = resize(sums, (2, len(self._strips[0].values) if self._strips else width))
-        values = total / np.where(count > 0, count, np.nan)
-        return _Strip(np.array([left, right]), values, unit(deeper - left), is_joined)
-
     def _course(self) -> Array | None:
         """From the first place to the farthest, which a pause or a step back does not change."""
         ways = self._centres - self._centres[0]
         way = ways[np.einsum("ij,ij->i", ways, ways).argmax()]
-        across_beam = np.linalg.norm(np.cross(way, self._strips[0].beam))
+        across_beam = np.linalg.norm(np.cross(way, self._beams[0]))
         return unit(way) if across_beam >= SHORTEST_COURSE_MM else None
 
     def _needs_layout(self) -> bool:
@@ -153,7 +139,7 @@ class GrowingSweep:
     def _lay_out(self) -> None:
         course = self._course()
         assert course is not None
-        beam = np.mean([each.beam for each in self._strips], axis=0)
+        beam = np.mean(self._beams, axis=0)
         beam = unit(beam - (beam @ course) * course)
         self.axes = axes = Axes(tuple(beam.tolist()), tuple(course.tolist()), self.start)
         ends = np.concatenate([each.ends for each in self._strips])
@@ -166,28 +152,5 @@ class GrowingSweep:
         )
         matrix[:3, 3] = axes.ras([low[0], high[1], high[2]])
         columns, _, rows = np.ceil((high - low) / PROJECTION_PIXEL_MM).astype(int)
-        self.projection = Scan(np.zeros((1, rows, columns), np.uint8), matrix, Kind.FRAME, True)
-        self._to_pixels = np.linalg.inv(matrix)
-        self._sums = np.zeros(rows * columns, np.complex64)  # of the values, and their number
-        self._paint(0, 0)
-
-    def _paint(self, first: int, skipped: int) -> None:
-        """The strips from the first on, each with blends that fill the way from the one before."""
-        assert self.projection is not None
-        strips = self._strips[first:]
-        ends = transform_points(self._to_pixels, [each.ends for each in strips])[..., 1::-1] + 0.5
-        values = np.array([each.values for each in strips])
-        moves = np.linalg.norm(np.diff(ends, axis=0, prepend=ends[:1]), axis=2).max(axis=1)
-        steps = np.ceil(moves / SAMPLING * [each.is_joined for each in strips]).clip(1, 20)
-        steps = steps.astype(int)[skipped:]
-        own = np.arange(skipped, len(strips)).repeat(steps)
-        back = (np.concatenate(list(map(np.arange, steps))) / steps.repeat(steps))[:, None]
-        ends = (ends[own] + back[..., None] * (ends[own - 1] - ends[own])).astype(np.float32)
-        values = values[own] + np.nan_to_num(back * (values[own - 1] - values[own]))
-        shares = np.linspace(0, 1, values.shape[1], dtype=np.float32)
-        places = ends[:, 0].T[..., None] + (ends[:, 1] - ends[:, 0]).T[..., None] * shares
-        known = np.isfinite(values)
-        pixels = self.projection.pixels[0]
-        flat = np.ravel_multi_index(tuple(places.astype(np.intp)), pixels.shape, mode="clip")[known]
-        np.add.at(self._sums, flat, (values[known] + 1j).astype(np.complex64))
-        pixels.flat[flat] = 1.5 + 254 * self._sums.real[flat] / self._sums.imag[flat]
+        self._sums = Projection(matrix, (rows, columns), self._strips)
+        self._to_pixels, self.projection = np.linalg.inv(matrix), finish(self._sums.scan())

@@ -20,11 +20,10 @@ from spineus.registration.placement import Placement
 from spineus.scan import Field, Picture, Scan
 from spineus.scan.axes import Axes
 from spineus.scan.gain import DepthGain
-from spineus.scan.tracking import usable_frames
+from spineus.scan.tracking import distinct_frames, usable_frames
 from spineus.steps import Progress, Steps, in_background, portion
 
 FRAMES_AT_ONCE = 16
-SAME_FRAME_MM = 1.7  # a frame whose corners moved less than a beam is thick shows nothing new
 CELL_MM = 1.5  # of the table that gives the frame through each place
 MOST_CELLS, LONGEST_MM = 100 * 10**6, 1500.0
 MOST_FRAMES = 20_000  # ten minutes at 30 a second; the table numbers them in 16 bits
@@ -285,7 +284,7 @@ def observe_sweep(
     parameters: BoneParameters | None = None,
 ) -> Steps[SweepObservation]:
     """Find the bone in every usable frame that shows something new."""
-    frames, parts = _distinct(scan, usable_frames(scan)), []
+    frames, parts = distinct_frames(scan, usable_frames(scan)), []
     _check_size(scan, frames, axes)
     gain = yield from in_background(
         lambda: DepthGain.of(scan, field, frames), Progress(0, "Evening the gain")
@@ -304,16 +303,6 @@ def observe_sweep(
         picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels, dura, gain
     )
     return (yield from in_background(seen.prepared, Progress(0.95, "Placing the frames")))
-
-
-def _distinct(scan: Scan, frames: Array) -> Array:
-    _, rows, columns = scan.pixels.shape
-    corners = scan.to_ras([[(k, 0, 0), (k, 0, columns), (k, rows, columns / 2)] for k in frames])
-    kept = [0]
-    for index, each in enumerate(corners):
-        if np.linalg.norm(each - corners[kept[-1]], axis=1).max() >= SAME_FRAME_MM:
-            kept.append(index)
-    return np.asarray(frames[kept])
 
 
 def _check_size(scan: Scan, frames: Array, axes: Axes) -> None:
