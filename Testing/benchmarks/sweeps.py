@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 from spineus.io import read_labels, read_sweep, write_scan
 from spineus.scoliosis import VERTEBRAE, Processes, measure, measure_or_fail, survey_sweep
 from spineus.scoliosis.visits import Visit, compare
-from spineus.segmentation import segment
+from spineus.segmentation import find_processes
 from spineus.simulation import Back, Patient, Scanner, Tissue, simulate_sweep
 from spineus.steps import finish
 
@@ -112,7 +112,7 @@ def summarise(cases):
 
 def surveyed(number, spines, folder):
     scan, start, tips, turn = case(number, spines, folder)
-    return finish(survey_sweep(finish(segment(scan)), start)).processes, tips, turn
+    return finish(survey_sweep(finish(find_processes(scan)), start)).processes, tips, turn
 
 
 if __name__ == "__main__":

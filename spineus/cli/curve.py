@@ -22,7 +22,6 @@ from spineus.report.curve_summary import Summary
 from spineus.report.spine import FittedSweep
 from spineus.scan import find_field
 from spineus.scan.axes import sweep_axes
-from spineus.scan.tracking import usable_frames
 from spineus.scoliosis import (
     CurveParameters,
     Measurement,
@@ -38,11 +37,7 @@ from spineus.scoliosis.history import in_order
 from spineus.scoliosis.naming import NAMEABLE, can_name_points, name_at_tip, named_by, spinous_tips
 from spineus.scoliosis.survey import ProjectionParameters, is_sagittal, survey_sagittal
 from spineus.scoliosis.visits import VisitLabel
-from spineus.segmentation import (
-    SegmentationParameters,
-    load_classifier,
-    segment,
-)
+from spineus.segmentation import SegmentationParameters, find_processes, load_classifier
 from spineus.shape import Level
 from spineus.steps import Steps, portion
 
@@ -119,8 +114,7 @@ def _from_sweep(
     if sagittal := is_sagittal(scan, field, axes):
         projection = options.with_progress(survey_sagittal(scan, field, axes, depth)).projection
     else:
-        planes = usable_frames(scan).tolist()
-        found = options.with_progress(segment(scan, segmenting, classifier, field, planes=planes))
+        found = options.with_progress(find_processes(scan, segmenting, classifier, field))
         survey = options.with_progress(survey_sweep(found, arguments.start, depth))
         processes, projection = _named(survey.processes, arguments), survey.projection
         values, model = used_values(found.parameters), found.classifier_record

@@ -18,7 +18,7 @@ from spineus.report.spine import FittedSweep
 from spineus.scan import Scan
 from spineus.scoliosis import measure_or_fail, measure_spine, survey_sweep
 from spineus.scoliosis.naming import named_by, spinous_tips
-from spineus.segmentation import segment
+from spineus.segmentation import find_processes, segment
 from spineus.simulation import (
     SAMPLE_CRANIAL,
     SAMPLE_LEVEL,
@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _measure_curves(folder: Path, sweep: Scan) -> str:
-    found = with_progress(segment(sweep))
+    found = with_progress(find_processes(sweep))
     survey = with_progress(survey_sweep(found, "sacrum"))
     spine = measure_spine(with_progress(fit_sweep(sweep, "sacrum", field=found.field)))
     measurement = measure_or_fail(named_by(survey.processes, spinous_tips(spine.fit)))

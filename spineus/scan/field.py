@@ -1,15 +1,17 @@
 """Where a scan holds echoes, which way its beam runs, and how sure both are."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spineus.arrays import Array, resize_nearest, unit
 from spineus.findings import Finding
 from spineus.findings.field import FieldDoubt
 from spineus.scan.beam import turned_upright
 from spineus.scan.fan import Fan
-from spineus.scan.ink import without_ink
+from spineus.scan.ink import inside_the_rim, without_ink
 from spineus.scan.scan import Scan
 
 SURVEYED_FRAMES = 12  # of a clip, from which the field that they share is found
@@ -51,6 +53,14 @@ class Field:
         """The inverse of `upright`."""
         return upright[:, :: -1 if self.beam[0] == "-" else 1].transpose(np.argsort(self.axes))
 
+    def stored_index(self, scan: Scan, upright: ArrayLike) -> Array:
+        """The index [k, j, i] into the scan's pixels of a (plane, row, column)."""
+        kji: Array = np.empty(3)
+        kji[[*self.axes]] = upright
+        if self.beam[0] == "-":
+            kji[self.axes[1]] = scan.pixels.shape[self.axes[1]] - 1 - kji[self.axes[1]]
+        return kji
+
     def shape_of(self, scan: Scan) -> tuple[int, ...]:
         """The scan's numbers of planes, rows and columns."""
         return tuple(scan.pixels.shape[axis] for axis in self.axes)
@@ -60,7 +70,11 @@ class Field:
         if self.retouched is not None:
             return self.upright(self.retouched)[planes]
         upright = self.upright(scan.along(self.axes[0], planes))
-        return upright if self.is_volume else without_ink(upright, self.mask[0], self.levels)
+        return upright if self.is_volume else without_ink(upright, self._inner, self.levels)
+
+    @cached_property
+    def _inner(self) -> Array:
+        return inside_the_rim(self.mask[0])
 
     def mask_on(self, scan: Scan) -> Array:
         """The field on the scan's own grid, as a read-only view."""

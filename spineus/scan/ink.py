@@ -30,9 +30,14 @@ THINNING = 3  # of the coarse mask, where the mean step is sampled
 FIELD_RIM = 5  # in the coarse mask: the field's own edge is abrupt too
 
 
-def without_ink(frames: Array, field: Array, levels: tuple[float, float]) -> Array:
-    """Frames with all ink in the coarse mask `field` painted over. Clean ones are not copied."""
-    cleaned, inner = frames, box_filter(np.minimum, np.pad(field, 1), FIELD_RIM)[1:-1, 1:-1]
+def inside_the_rim(field: Array) -> Array:
+    """The part of a field's coarse mask in which ink is sought."""
+    return box_filter(np.minimum, np.pad(field, 1), FIELD_RIM)[1:-1, 1:-1]
+
+
+def without_ink(frames: Array, inner: Array, levels: tuple[float, float]) -> Array:
+    """Frames with all ink in the coarse mask `inner` painted over. Clean ones are not copied."""
+    cleaned = frames
     for number, frame in enumerate(frames):
         if (ink := find_ink(frame, inner, levels)).any():
             cleaned = frames.copy() if cleaned is frames else cleaned

@@ -56,7 +56,7 @@ def survey_sweep(
     Parameters
     ----------
     segmentation : Segmentation
-        Of a tracked sweep along the back, with the probe transverse.
+        From `find_processes` or `segment`, of a tracked sweep with the probe transverse.
     start : {"neck", "sacrum"}, optional
         Where the sweep began. Without it there are no sides and no levels.
     parameters : ProjectionParameters, optional
@@ -70,11 +70,11 @@ def survey_sweep(
 
     Examples
     --------
-    >>> from spineus.segmentation import segment
+    >>> from spineus.segmentation import find_processes
     >>> from spineus.simulation import sample_sweep
     >>> from spineus.steps import finish
     >>> sweep = finish(sample_sweep(frames=20)).scan
-    >>> finish(survey_sweep(finish(segment(sweep)), "sacrum")).processes.axes.start
+    >>> finish(survey_sweep(finish(find_processes(sweep)), "sacrum")).processes.axes.start
     'sacrum'
     """
     scan, field = segmentation.scan, segmentation.field
@@ -151,7 +151,8 @@ def placed_on(processes: Processes, scan: Scan, axes: Axes) -> Processes:
 
 def detections_of(segmentation: Segmentation, axes: Axes) -> Detections:
     scan = segmentation.scan
-    frames, spans = usable_frames(scan), np.zeros(len(scan.pixels))
+    read = [frame.plane for frame in segmentation.frames]
+    frames, spans = np.intersect1d(usable_frames(scan), read), np.zeros(len(scan.pixels))
     along = frame_centres(scan, frames) @ axes.course
     steps = np.minimum(np.diff(np.sort(along)), LONGEST_SPAN_MM)
     spans[frames[np.argsort(along)]] = (np.append(steps, 0) + np.append(0, steps)) / 2

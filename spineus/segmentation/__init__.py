@@ -8,6 +8,7 @@ from spineus.segmentation.methods import METHODS, learn, load_classifier, suits
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.pipeline import segment, transverse_field
 from spineus.segmentation.result import FrameResult, Process, Segmentation
+from spineus.segmentation.tracked import find_processes
 from spineus.segmentation.windows import Window
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "adapt",
     "best_frames",
     "classify",
+    "find_processes",
     "learn",
     "load_classifier",
     "segment",

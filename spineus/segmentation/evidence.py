@@ -54,10 +54,18 @@ class Classifier(Protocol):
 
     def evidence(self, picture: Picture) -> Evidence: ...
 
+    def process_in(
+        self, picture: Picture, parameters: SegmentationParameters, near: Array | None
+    ) -> Candidate | None:
+        """The likeliest process alone. It need be sought only `near` this row and column."""
+
     def save(self, path: Path) -> None: ...
 
 
 def classify(scan: Scan, field: Field, plane: int, classifier: Classifier) -> Evidence:
     """One frame's evidence, with its `picture` and class `probabilities`."""
-    planes = slice(plane, plane + 1)
-    return classifier.evidence(make_picture(scan, field, classifier.spacing_for(scan), planes))
+    return classifier.evidence(picture_for(classifier, scan, field, plane))
+
+
+def picture_for(classifier: Classifier, scan: Scan, field: Field, plane: int) -> Picture:
+    return make_picture(scan, field, classifier.spacing_for(scan), slice(plane, plane + 1))

@@ -78,6 +78,12 @@ class LdaClassifier:
         likeliest = classified(picture, chances)[0]
         return LdaEvidence(picture, chances, likeliest, bone_probability(picture)[0])
 
+    def process_in(
+        self, picture: Picture, parameters: SegmentationParameters, near: Array | None
+    ) -> Candidate | None:
+        """Its rules go by the shadow, so it reads the whole frame."""
+        return self.evidence(picture).decide(parameters)[1]
+
     def probabilities(self, picture: Picture) -> dict[Anatomy, Array]:
         maps = feature_maps(picture, self.features, self.lbp_radius_mm)
         scores = np.tensordot(self.weights.astype(np.float32), np.stack(list(maps.values())), 1)

@@ -18,9 +18,9 @@ from spineus.network import SHIPPED, Maps, Network, Tip, chances_of
 from spineus.scan import Kind, Picture, Scan
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.parameters import SegmentationParameters
-from spineus.segmentation.reading import read_frame, spine_share, strongest_complex
+from spineus.segmentation.reading import read_frame, read_tip, spine_share, strongest_complex
 from spineus.segmentation.result import Candidate
-from spineus.segmentation.shadow import draw_shadow, with_clefts
+from spineus.segmentation.shadow import draw_shadow
 from spineus.segmentation.surfaces import draw_surfaces
 from spineus.segmentation.windows import FAINT, Window, find_windows
 
@@ -44,6 +44,11 @@ class NetworkClassifier(Network):
 
     def evidence(self, picture: Picture) -> "NetworkEvidence":
         return NetworkEvidence(picture, *read_frame(self, picture))
+
+    def process_in(
+        self, picture: Picture, parameters: SegmentationParameters, near: Array | None
+    ) -> Candidate | None:
+        return NetworkEvidence(picture, *read_tip(self, picture, near)).process(parameters)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -95,17 +100,20 @@ class NetworkEvidence:
         chances = self._surfaces | {each: believed * self._surfaces[each] for each in COMPLEXES}
         return find_windows(self.picture, chances, self.view, parameters.window_confidence)
 
+    def process(self, parameters: SegmentationParameters) -> Candidate | None:
+        if self.place.sum() <= HOPELESS:
+            return None
+        shape = self.picture.field.shape_of(self.picture.scan)[1:]
+        return self._candidate(shape, parameters.process_threshold)
+
     def decide(self, parameters: SegmentationParameters) -> tuple[Array, Candidate | None]:
         shape = self.picture.field.shape_of(self.picture.scan)[1:]
-        candidate = under = None
-        if self.place.sum() > HOPELESS:
-            candidate = self._candidate(shape, parameters.process_threshold)
+        candidate, under = self.process(parameters), None
         if candidate and candidate.confidence > LIKELY:
             under = (candidate.centre[1] + 0.5) / shape[1]
         excess = self.logits[Anatomy.SHADOW] - np.float32(logit(parameters.shadow_threshold))
-        if Anatomy.BONE_SURFACE in self.logits:
-            excess = with_clefts(self.picture, excess, self.logits[Anatomy.BONE_SURFACE])
-        labels = draw_shadow(self.picture, excess, under, shape)
+        surface = self.logits.get(Anatomy.BONE_SURFACE)
+        labels = draw_shadow(self.picture, excess, surface, under, shape)
         if parameters.anatomy:
             surfaces = dict(self._surfaces)
             if self.view is View.TRANSVERSE:  # the process is then its cap, drawn once believed

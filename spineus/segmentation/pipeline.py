@@ -87,6 +87,16 @@ def segment(
         if plane != source:
             drawings[plane] = drawings[source]
             read[plane] = replace(read[source], plane=plane, windows=())
+    frames = tuple(read[plane] for plane in planes)
+    classes = drawn_classes(classifier.outputs, chosen.anatomy)
+    unvoted = Segmentation(scan, field, drawings, frames, chosen, classifier.record, classes)
+    return (yield from agreed(unvoted, candidates))
+
+
+def agreed(unvoted: Segmentation, candidates: Sequence[Candidate | None]) -> Steps[Segmentation]:
+    """With those of its frames' candidates as processes that their neighbours bear out."""
+    scan, field, chosen = unvoted.scan, unvoted.field, unvoted.parameters
+    planes, drawings = [frame.plane for frame in unvoted.frames], dict(unvoted.drawings)
     yield Progress(1, "Comparing neighbours")
     travel = distances_travelled(scan, field, planes)
     candidates = vote(candidates, travel, field.spacing[1:], chosen.agreement_mm)
@@ -96,16 +106,17 @@ def segment(
     for number, members in enumerate(bodies(accepted, travel, field.spacing[1:]), 1):
         numbers[members] = number
     frames = []
-    for plane, candidate, kept, body in zip(planes, candidates, accepted, numbers, strict=True):
-        drawings[plane] = replace(drawings[plane], process=kept)
-        process = _located(scan, field, plane, kept, int(body)) if kept else None
+    for read, candidate, kept, body in zip(
+        unvoted.frames, candidates, accepted, numbers, strict=True
+    ):
+        drawings[read.plane] = replace(drawings[read.plane], process=kept)
+        process = _located(scan, field, read.plane, kept, int(body)) if kept else None
         confidence = candidate.confidence if candidate else 0.0
-        frames.append(_with_process(read[plane], process, confidence))
+        frames.append(_with_process(read, process, confidence))
     voxel_mm = np.zeros(3)
     voxel_mm[[*field.axes[1:]]] = field.spacing[1:]
     frames = with_numbered_windows(frames, travel, voxel_mm)
-    classes = drawn_classes(classifier.outputs, chosen.anatomy)
-    return Segmentation(scan, field, drawings, tuple(frames), chosen, classifier.record, classes)
+    return replace(unvoted, drawings=drawings, frames=tuple(frames))
 
 
 def _planes_read(field: Field, planes: Sequence[int], known: Container[int]) -> list[int]:
@@ -167,10 +178,7 @@ def transverse_field(
 
 
 def _located(scan: Scan, field: Field, plane: int, candidate: Candidate, body: int) -> Process:
-    kji: Array = np.empty(3)
-    kji[[*field.axes]] = plane, *candidate.centre
-    if field.beam[0] == "-":
-        kji[field.axes[1]] = scan.pixels.shape[field.axes[1]] - 1 - kji[field.axes[1]]
+    kji = field.stored_index(scan, (plane, *candidate.centre))
     ras = scan.to_ras(kji)
     return Process(
         kji,

@@ -15,6 +15,8 @@ from spineus.scan import Picture
 UNSURE, SURE_VIEW, LIKELY_WINDOW = (0.1, 0.95), 0.99, 0.25
 NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence falls to 0
 SAGITTAL_LOSS = 0.2  # keeps a tip doubtful; no more, as real transverse frames can look sagittal
+TIP_BOX_MM = 38.4  # in a smaller box, faint real tips are lost
+TIP_IN_BOX = np.array([1 / 3, 1 / 2])  # down and across: its shadow tells more than the skin
 
 
 class FrameReading(NamedTuple):
@@ -33,8 +35,29 @@ def read_frame(network: Network, picture: Picture) -> FrameReading:
         _, second, others = _read(network, coarse, once=False)
         place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
         views = {view: (views[view] + others[view]) / 2 for view in views}
+    return FrameReading(logits, _believed(place, views), views)
+
+
+def read_tip(network: Network, picture: Picture, near: Array | None) -> FrameReading:
+    """One reading of the tip alone: in a box around this row and column, or else everywhere."""
+    inputs, box = network_inputs(picture), np.s_[:, :]
+    if near is not None:
+        side = round(TIP_BOX_MM / picture.spacing)
+        corner = (near - side * TIP_IN_BOX).round()
+        top, left = corner.clip(0, np.subtract(inputs.shape[1:3], side).clip(0)).astype(int)
+        box = np.s_[top : top + side, left : left + side]
+    maps = network.maps(inputs[:, *box], [Tip.OUTLINE, Tip.PLACE, *View])
+    logits, inside = {name: each[0] for name, each in maps.items()}, field_of(inputs[0, *box])
+    views = _view_chances(logits, inside)
+    place = np.zeros(inputs.shape[1:3], np.float32)
+    outline = np.full_like(place, logits[Tip.OUTLINE].min())
+    place[box], outline[box] = _believed(_place(logits, inside), views), logits[Tip.OUTLINE]
+    return FrameReading({Tip.OUTLINE: outline}, place, views)
+
+
+def _believed(place: Array, views: Mapping[View, float]) -> Array:
     left = spine_share(views) * (1 - SAGITTAL_LOSS * views.get(View.SAGITTAL, 0))
-    return FrameReading(logits, place * np.float32(left), views)
+    return place * np.float32(left)
 
 
 def spine_share(views: Mapping[View, float]) -> float:

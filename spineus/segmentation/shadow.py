@@ -17,13 +17,21 @@ BRIGHTEST = 2.0  # times the rest of the field; hazy real shadows reach 0.8
 
 
 def draw_shadow(
-    picture: Picture, excess: Array, process_at: float | None, shape: tuple[int, ...]
+    picture: Picture,
+    excess: Array,
+    surface: Array | None,
+    process_at: float | None,
+    shape: tuple[int, ...],
 ) -> Array:
     """Labels of this shape, from the logits' `excess` over their threshold.
 
-    `process_at` is a likely process's place across the picture, from 0 to 1.
+    `surface` holds the logits of bone, if the network maps it. `process_at` is a likely process's
+    place across the picture, from 0 to 1.
     """
-    shadow = _on_scan_lines(picture, excess)
+    lines = picture.to_lines(excess)
+    if surface is not None:
+        lines = _with_clefts(lines, picture.to_lines(surface), picture.spacing)
+    shadow = picture.from_lines(_behind_onsets(picture, lines)) & picture.mask[0]
     if not shadow.any() or (process_at is None and _outshines_the_rest(picture, shadow)):
         return np.zeros(shape, np.uint8)
     pieces, _ = ndimage.label(shadow)
@@ -36,25 +44,22 @@ def draw_shadow(
     return (resize(kept[pieces], shape) > 0.5) * np.uint8(SHADOW)
 
 
-def with_clefts(picture: Picture, excess: Array, surface: Array) -> Array:
+def _with_clefts(excess: Array, surface: Array, spacing: float) -> Array:
     """The cleft between two bones may be too narrow to look lit, and only dents the logits. On
     a scan line that meets no `surface`, that dent is deepened.
     """
-    excess = picture.to_lines(excess[None])[0]
-    beside = closed(np.minimum(excess, SURE), (1, round(CLEFT_MM / picture.spacing) | 1))
-    is_open = expit(-picture.to_lines(surface[None])[0].max(axis=0))
-    excess = excess - DEEPER * is_open * np.maximum(beside - excess, 0)
-    return np.asarray(picture.from_lines(excess[None])[0])
+    beside = closed(np.minimum(excess, SURE), (1, round(CLEFT_MM / spacing) | 1))
+    is_open = expit(-surface.max(axis=0))
+    return np.asarray(excess - DEEPER * is_open * np.maximum(beside - excess, 0))
 
 
-def _on_scan_lines(picture: Picture, excess: Array) -> Array:
+def _behind_onsets(picture: Picture, excess: Array) -> Array:
     """A shadow starts once on each scan line and runs to its end."""
-    weight = picture.mask * (JUDGED_MM - picture.depth).clip(0, FADE_MM)
-    votes = picture.to_lines(excess.clip(-STRONGEST_VOTE, STRONGEST_VOTE) * weight)
-    gain = np.cumsum(votes[0, ::-1], axis=0)[::-1]
+    weight = picture.to_lines(picture.mask[0] * (JUDGED_MM - picture.depth[0]).clip(0, FADE_MM))
+    votes = excess.clip(-STRONGEST_VOTE, STRONGEST_VOTE) * weight
+    gain = np.cumsum(votes[::-1], axis=0)[::-1]
     onsets = np.where(gain.max(axis=0) > 0, gain.argmax(axis=0), len(gain))
-    behind = np.arange(len(gain))[:, None] >= ndimage.median_filter(onsets, 3)
-    return np.asarray(picture.from_lines(behind[None])[0] & picture.mask[0])
+    return np.asarray(np.arange(len(gain))[:, None] >= ndimage.median_filter(onsets, 3))
 
 
 def _outshines_the_rest(picture: Picture, shadow: Array) -> bool:

@@ -15,12 +15,11 @@ DEPTH_GRID_MM = 0.5
 
 def as_amended(found: Segmentation, result: Result) -> Steps[Segmentation]:
     """A sweep's finds, with each edited or reviewed frame as it is shown, and fully trusted."""
-    frames, amended = list(found.frames), result.log.amended
-    for n, frame in enumerate(frames):
-        if frame.plane in amended:
-            yield Progress(n / len(frames), "Reading your corrections")
-            frames[n] = FrameResult(frame.plane, _process(found, result, frame.plane), 1.0)
-    return replace(found, frames=tuple(frames))
+    frames = {frame.plane: frame for frame in found.frames}
+    for plane in sorted(result.log.amended):
+        yield Progress(plane / len(result.frames), "Reading your corrections")
+        frames[plane] = FrameResult(plane, _process(found, result, plane), 1.0)
+    return replace(found, frames=tuple(frames[plane] for plane in sorted(frames)))
 
 
 def _process(found: Segmentation, result: Result, frame: int) -> Process | None:

@@ -12,7 +12,6 @@ from spineus.mrml.state import State
 from spineus.parameters import used_values
 from spineus.scan import Scan
 from spineus.scan.axes import sweep_axes
-from spineus.scan.tracking import usable_frames
 from spineus.scoliosis import (
     CurveParameters,
     Measurement,
@@ -28,14 +27,14 @@ from spineus.scoliosis.survey import (
     project_under_tips,
     survey_sagittal,
 )
-from spineus.segmentation import Segmentation
+from spineus.segmentation import Segmentation, SegmentationParameters, find_processes
 from spineus.steps import Steps, portion
-from SpineUSSegmentationLib.scene import keys, spine
+from SpineUSSegmentationLib.scene import classifiers, keys, spine
 from SpineUSSegmentationLib.scene.amended import as_amended
 from SpineUSSegmentationLib.scene.keys import Role
 from SpineUSSegmentationLib.scene.requests import SurveyRequest
 from SpineUSSegmentationLib.scene.result import Result
-from SpineUSSegmentationLib.scene.segmenting import segment_all
+from SpineUSSegmentationLib.scene.segmenting import segment_frame
 
 UNDO_DEPTH = 30
 MOVED = "moved"  # the reason for hiding points that no longer lie on the sweep
@@ -60,16 +59,20 @@ def survey(source: Source, settings: State) -> Steps[None]:
     else:
         inputs = request.segmentation.digest, request.placement
         steps = source.remember_steps("sweep", inputs, _finds(source, settings, scan))
-        found = replace((yield from portion(steps, 0.05, 0.88)), scan=scan)
-        log = Result(source).log  # segmenting has noticed every edit
+        found = replace((yield from portion(steps, 0.05, 0.8)), scan=scan)
+        yield from portion(Result(source).notice_all(), 0.8, 0.86)
+        log = Result(source).log
         record = keys.SurveyRecord(
             replace(request, amended=log.checksums(log.amended)).digest,
             request.placement,
             used_values(found.parameters),
             found.classifier_record,
         )
-        amended = yield from portion(as_amended(found, Result(source)), 0.88, 0.9)
-        result = yield from portion(survey_sweep(amended, request.start, depth), 0.9, 1)
+        amended = yield from portion(as_amended(found, Result(source)), 0.86, 0.88)
+        result = yield from portion(survey_sweep(amended, request.start, depth), 0.88, 0.99)
+        assert source.clip is not None
+        # The other frames' labels then follow as they are shown.
+        yield from portion(segment_frame(source, settings, source.clip.frame), 0.99, 1)
 
     state, earlier = source.state, processes(source)
     state.unhide(MOVED)
@@ -107,7 +110,10 @@ def _put_projection(source: Source, projection: Scan) -> None:
 
 def _finds(source: Source, settings: State, scan: Scan) -> Steps[Segmentation]:
     """Without the frames and labels, which the user may yet delete from the scene."""
-    found = yield from segment_all(source, settings, scan, usable_frames(scan).tolist())
+    parameters = settings.parameters(SegmentationParameters)
+    found = yield from find_processes(
+        scan, parameters, classifiers.in_use(settings), source.field()
+    )
     return replace(found, scan=source.sample(), drawings={})
 
 

@@ -10,7 +10,7 @@ from spineus.mrml.steps import Writing
 from spineus.segmentation import Segmentation
 from spineus.segmentation.labels import CLASSES, SEGMENTS
 from spineus.segmentation.review import Proposal, ReviewLog, checksum_of
-from spineus.steps import Steps
+from spineus.steps import Progress, Steps
 from SpineUSSegmentationLib.scene import keys, windows
 from SpineUSSegmentationLib.scene.keys import Role
 from SpineUSSegmentationLib.scene.layer import Layer, frame_field
@@ -41,6 +41,13 @@ class Result:
         """Look whether the user has changed this frame."""
         if self.exists:
             self.state.set(keys.EDITS, self.log.noticing(frame, self.layer.frame(frame)).edits)
+
+    def notice_all(self) -> Steps[None]:
+        log = self.log
+        for frame in self.frames if self.exists else ():
+            yield Progress(frame / len(self.frames), "Reading your corrections")
+            log = log.noticing(frame, self.layer.frame(frame))
+        self.state.set(keys.EDITS, log.edits)
 
     def put(self, found: Segmentation, frames: Sequence[int], request: str) -> Steps[None]:
         """Write a segmentation of these frames, but for those that were edited or reviewed."""

@@ -1,7 +1,5 @@
 """Segmenting the shown frame or all of them, and the maps behind the result."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from spineus.features.berton import FEATURES, feature_maps
@@ -9,13 +7,7 @@ from spineus.mrml import views
 from spineus.mrml.source import Source
 from spineus.mrml.state import State
 from spineus.scan import Scan
-from spineus.segmentation import (
-    Evidence,
-    Segmentation,
-    classify,
-    segment,
-    transverse_field,
-)
+from spineus.segmentation import Evidence, classify, segment, transverse_field
 from spineus.segmentation.labels import CLASSES
 from spineus.steps import Steps, portion
 from SpineUSSegmentationLib.scene import classifiers, keys
@@ -52,15 +44,12 @@ def segment_frame(source: Source, settings: State, frame: int) -> Steps[None]:
     yield from Result(source).put(found, range(frame, frame + 1), request.digest)
 
 
-def segment_all(
-    source: Source, settings: State, scan: Scan, frames: Sequence[int] | None = None
-) -> Steps[Segmentation]:
+def segment_all(source: Source, settings: State, scan: Scan) -> Steps[None]:
     request, result = SegmentationRequest.of(source, settings), Result(source)
     classifier = classifiers.in_use(settings)
-    steps = segment(scan, request.parameters, classifier, result.field, planes=frames)
+    steps = segment(scan, request.parameters, classifier, result.field)
     found = yield from portion(steps, 0, 0.9)
-    yield from portion(result.put(found, frames or result.frames, request.digest), 0.9, 1)
-    return found
+    yield from portion(result.put(found, result.frames, request.digest), 0.9, 1)
 
 
 def show_map(source: Source, settings: State, frame: int, name: str) -> None:

@@ -27,7 +27,7 @@ from spineus.scan import find_field, make_picture
 from spineus.scan.axes import sweep_axes
 from spineus.scan.compound import reconstruct
 from spineus.scoliosis import measure, measure_spine, survey_sweep
-from spineus.segmentation import SegmentationParameters, segment
+from spineus.segmentation import SegmentationParameters, find_processes, segment
 from spineus.shape import build_model
 from spineus.steps import finish
 
@@ -56,7 +56,7 @@ def segment_sweep(path):
 @row("A sweep, from its frames to its curves", "sweep", target=Target(UNET, 2, 4, FRAMES))
 def sweep_to_curves(path):
     def steps(scan):
-        measure((yield from survey_sweep((yield from segment(scan)), "sacrum")).processes)
+        measure((yield from survey_sweep((yield from find_processes(scan)), "sacrum")).processes)
 
     return steps(scan_at(path))
 
