@@ -8,11 +8,11 @@ FRAMES = np.arange(8)
 NOISE = 3
 
 
-def gained(fading_mm):
-    """Speckle 50 mm deep, with a shadow in its middle from 15 mm down: before, and after."""
+def gained(fading_mm, shadow=slice(40, 60)):
+    """Speckle 50 mm deep, with a shadow from 15 mm down: before, and after."""
     depths = 0.5 * np.arange(100)[:, None]
     tissue = np.random.default_rng(0).uniform(130, 250, (len(FRAMES), 100, 100))
-    tissue[:, 30:, 40:60] = 0
+    tissue[:, 30:, shadow] = 0
     pixels = np.rint(NOISE + tissue * np.exp(-depths / fading_mm)).astype(np.uint8)
     scan = make_scan(pixels, np.diag([0.5, 0.5, 1, 1]))
     field = find_field(scan, "+j")
@@ -31,3 +31,7 @@ def test_deep_tissue_is_brightened_and_its_shadows_are_not():
     assert after[tissue].mean() == pytest.approx(DARKEST_TISSUE, rel=0.25)
     assert after[shadow].mean() < before[shadow].mean() + 0.01
     np.testing.assert_array_equal(before[:, :8], after[:, :8])
+
+
+def test_echoes_between_wide_shadows_are_not_turned_white():
+    np.testing.assert_array_equal(*gained(200, slice(5, 95)))

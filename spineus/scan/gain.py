@@ -12,8 +12,9 @@ from spineus.scan.picture import Picture, make_picture
 from spineus.scan.scan import Scan
 
 FRAMES, STEP_MM, SMOOTHING_MM = 24, 1.0, 3.0
-QUANTILES = (0.02, 0.75)  # at each depth: the noise in the shadows, and the tissue beside them
-DARKEST_TISSUE, MOST_GAIN = 0.25, 16.0
+QUANTILES = (0.02, 0.75, 0.995)  # at each depth: the noise in shadows, tissue, and bright echoes
+# Where nearly all is shadow the tissue cannot be told, and the echoes limit the gain.
+DARKEST_TISSUE, DARKEST_ECHOES, MOST_GAIN = 0.25, 0.6, 16.0
 
 
 class DepthGain(NamedTuple):
@@ -31,12 +32,13 @@ class DepthGain(NamedTuple):
         steps = (picture.grid.depth[0][mask] / STEP_MM).clip(min=0).astype(int)
         pixels, present = picture.pixels[:, mask], np.unique(steps)
         levels = np.transpose([np.quantile(pixels[:, steps == x], QUANTILES) for x in present])
-        floors, tissue = ndimage.gaussian_filter1d(
+        floors, tissue, echoes = ndimage.gaussian_filter1d(
             [np.interp(np.arange(steps.max() + 1), present, each) for each in levels],
             SMOOTHING_MM / STEP_MM,
             mode="nearest",
         )
-        return cls(floors, (DARKEST_TISSUE / (tissue + 1e-6)).clip(1, MOST_GAIN))
+        brightness = np.maximum(tissue / DARKEST_TISSUE, echoes / DARKEST_ECHOES)
+        return cls(floors, 1 / brightness.clip(1 / MOST_GAIN, 1))
 
     def applied(self, picture: Picture) -> Picture:
         """The noise stays as dark as it was."""
