@@ -10,7 +10,16 @@ from spineus.archive import load_arrays, save_arrays
 from spineus.arrays import box_filter, resize, resize_nearest
 from spineus.errors import InputError
 from spineus.parameters import Parameters, parameter
-from spineus.steps import THREADS, Progress, finish, in_background, in_parallel, next_of, portion
+from spineus.steps import (
+    THREADS,
+    Progress,
+    finish,
+    in_background,
+    in_parallel,
+    next_of,
+    on_a_thread,
+    portion,
+)
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
@@ -81,6 +90,21 @@ def test_a_slow_iterator_is_read_in_steps_and_no_further_than_asked():
     seen = []
     assert finish(next_of(items, waiting), seen.append) == "a" and seen[0] is waiting
     assert list(items) == ["b"] and finish(next_of(items, waiting)) is None
+
+
+def test_a_long_step_on_a_thread_is_waited_for_in_short_ones():
+    half, release = Progress(0.5, "half"), threading.Event()
+
+    def work():
+        yield half
+        return release.wait(60)
+
+    steps = on_a_thread(work())
+    while next(steps) is not half:
+        pass
+    assert next(steps) is half and next(steps) is half
+    release.set()
+    assert finish(steps) is True
 
 
 def test_a_portion_rescales_progress_and_keeps_the_result():

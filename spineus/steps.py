@@ -131,3 +131,19 @@ def in_background(work: Callable[[], T], progress: Progress) -> Steps[T]:
 def next_of(items: Iterator[T], progress: Progress) -> Steps[T | None]:
     """The next item, if any, of an iterator that is slow, as one that reads files is."""
     return in_background(lambda: next(items, None), progress)
+
+
+def on_a_thread(steps: Steps[T]) -> Steps[T]:
+    """The same work, with each step run `in_background`, for work whose steps may be long.
+
+    So it must change nothing that others see.
+    """
+    ended: list[T] = []
+
+    def to_the_end() -> Iterator[Progress]:
+        ended.append((yield from steps))
+
+    work, progress = to_the_end(), Progress(0, "Starting")
+    while following := (yield from next_of(work, progress)):
+        progress = following
+    return ended[0]

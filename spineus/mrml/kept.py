@@ -25,11 +25,14 @@ Slot: TypeAlias = Key[KeptFile | None]
 _opened: dict[Slot, tuple[int, Any]] = {}
 
 
-def keep(state: State, slot: Slot, origin: Finding, save: Callable[[Path], object]) -> None:
-    """Keep the file that `save` writes."""
+def content_of(save: Callable[[Path], object]) -> bytes:
+    """Of the file that `save` writes."""
     with TemporaryDirectory() as folder:
-        save(path := Path(folder, slot.name))
-        content = path.read_bytes()
+        save(path := Path(folder, "kept"))
+        return path.read_bytes()
+
+
+def keep(state: State, slot: Slot, origin: Finding, content: bytes) -> None:
     state.set(_content(slot), base64.b64encode(content).decode())
     state.set(slot, KeptFile(origin, zlib.crc32(content)))
 

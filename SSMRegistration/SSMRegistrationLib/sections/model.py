@@ -1,6 +1,5 @@
 """Explore the model's modes, and load or build another model."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -43,7 +42,7 @@ def add_model(panel: Panel) -> None:
         else:
             people = str(SpineModel.load(path).record.get("people"))
             origin = Origin.BUILT(name=path.name, people=people)
-            kept.keep(panel.state, keys.MODEL, origin, partial(shutil.copyfile, path))
+            kept.keep(panel.state, keys.MODEL, origin, path.read_bytes())
         explore(False)
 
     def load() -> None:

@@ -1,8 +1,7 @@
 """The scoliosis report, with the earlier visits that the scene keeps for it."""
 
-import shutil
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -51,8 +50,8 @@ def earlier_visits(state: State) -> list[Visit]:
 def add_earlier(state: State, folder: Path) -> None:
     visit = read_visit(folder)
     in_order([*earlier_visits(state), visit], label(state))
-    save = partial(shutil.copyfile, folder / RESULT)
-    kept.keep(state, _slot(len(_slots(state))), Origin.NAMED(name=visit.name), save)
+    content = (folder / RESULT).read_bytes()
+    kept.keep(state, _slot(len(_slots(state))), Origin.NAMED(name=visit.name), content)
 
 
 def forget_earlier(state: State) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from spineus.mrml.state import State
 from spineus.report.study import write_study_report
 from spineus.segmentation import SegmentationParameters, load_classifier
-from spineus.steps import Steps, portion
+from spineus.steps import Steps, on_a_thread, portion
 from spineus.study import Study
 from spineus.study.scoring import score_study
 from SpineUSSegmentationLib.scene import classifiers
@@ -22,8 +22,8 @@ def evaluate(
     shipped = load_classifier(method=parameters.method)
     own = shipped if cross_validate else classifiers.in_use(settings)
     is_compared = cross_validate or classifiers.checksum(settings) is not None
-    steps = score_study(study, own, parameters, cross_validate=cross_validate)
+    steps = on_a_thread(score_study(study, own, parameters, cross_validate=cross_validate))
     scores, against = (yield from portion(steps, 0, 0.7 if is_compared else 1)), None
     if is_compared:
-        against = yield from portion(score_study(study, shipped, parameters), 0.7, 1)
+        against = yield from portion(on_a_thread(score_study(study, shipped, parameters)), 0.7, 1)
     write_study_report(folder, scores, against)

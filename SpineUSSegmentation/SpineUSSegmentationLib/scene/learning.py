@@ -14,14 +14,10 @@ from spineus.findings.origin import Origin
 from spineus.mrml import kept
 from spineus.mrml.source import Source
 from spineus.mrml.state import State
-from spineus.segmentation import (
-    UNKNOWN,
-    Classifier,
-    Example,
-)
+from spineus.segmentation import UNKNOWN, Example
 from spineus.segmentation.labels import CLASSES, SEGMENTS
 from spineus.segmentation.review import Decision
-from spineus.steps import Progress, Steps, in_background, portion
+from spineus.steps import Progress, Steps, in_background, on_a_thread, portion
 from spineus.study import Study, references
 from SpineUSSegmentationLib.scene import classifiers, keys
 from SpineUSSegmentationLib.scene.keys import Role
@@ -54,7 +50,7 @@ def learn(settings: State) -> Steps[None]:
     count = sum(len(example.labelled_planes()) for example in examples)
     learned = yield from portion(_train(settings, examples, len(examples)), 0.3, 1)
     origin = Origin.LEARNED_FROM_FRAMES(count=count)
-    kept.keep(settings, keys.LEARNED_CLASSIFIER, origin, learned.save)
+    kept.keep(settings, keys.LEARNED_CLASSIFIER, origin, learned)
 
 
 def learn_from_folder(settings: State, folder: Path) -> Steps[None]:
@@ -64,12 +60,16 @@ def learn_from_folder(settings: State, folder: Path) -> Steps[None]:
     learned = yield from _train(settings, references.examples(study, names), len(names))
     classifiers.forget(settings)
     origin = Origin.LEARNED_FROM_FILES(count=len(names))
-    kept.keep(settings, keys.LOADED_CLASSIFIER, origin, learned.save)
+    kept.keep(settings, keys.LOADED_CLASSIFIER, origin, learned)
 
 
-def _train(settings: State, examples: Iterable[Example], count: int) -> Steps[Classifier]:
+def _train(settings: State, examples: Iterable[Example], count: int) -> Steps[bytes]:
+    """The new classifier's file."""
     base = classifiers.in_use(settings, (keys.LOADED_CLASSIFIER,))
-    return (yield from segmentation.learn(base, examples, count))
+    learned = yield from on_a_thread(segmentation.learn(base, examples, count))
+    return (
+        yield from in_background(lambda: kept.content_of(learned.save), Progress(1, "Learning"))
+    )
 
 
 def _examples(source: Source) -> Steps[list[Example]]:

@@ -47,7 +47,10 @@ def add_learning(panel: Panel) -> None:
             classifier = load_classifier(path)
             classifiers.forget(panel.state)
             kept.keep(
-                panel.state, keys.LOADED_CLASSIFIER, Origin.NAMED(name=path.name), classifier.save
+                panel.state,
+                keys.LOADED_CLASSIFIER,
+                Origin.NAMED(name=path.name),
+                kept.content_of(classifier.save),
             )
             update_frame(panel)
 
