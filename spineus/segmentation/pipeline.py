@@ -90,16 +90,18 @@ def segment(
     frames = tuple(read[plane] for plane in planes)
     classes = drawn_classes(classifier.outputs, chosen.anatomy)
     unvoted = Segmentation(scan, field, drawings, frames, chosen, classifier.record, classes)
-    return (yield from agreed(unvoted, candidates))
+    return (yield from agreed(unvoted, candidates, chosen.agreement_mm))
 
 
-def agreed(unvoted: Segmentation, candidates: Sequence[Candidate | None]) -> Steps[Segmentation]:
+def agreed(
+    unvoted: Segmentation, candidates: Sequence[Candidate | None], reach_mm: float
+) -> Steps[Segmentation]:
     """With those of its frames' candidates as processes that their neighbours bear out."""
     scan, field, chosen = unvoted.scan, unvoted.field, unvoted.parameters
     planes, drawings = [frame.plane for frame in unvoted.frames], dict(unvoted.drawings)
     yield Progress(1, "Comparing neighbours")
     travel = distances_travelled(scan, field, planes)
-    candidates = vote(candidates, travel, field.spacing[1:], chosen.agreement_mm)
+    candidates = vote(candidates, travel, field.spacing[1:], reach_mm)
     accepted = _believed(scan, field, candidates, travel, chosen)
     yield Progress(1, "Placing the finds")
     numbers = np.zeros(len(planes), int)

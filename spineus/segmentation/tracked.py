@@ -18,6 +18,7 @@ GUIDES_APART_MM = 9.0  # less than a process is long
 GUIDES, SURE_GUIDE = 3, 0.5  # how many of them tell where to look, and their least confidence
 REACH_MM = 30.0  # from a frame's plane, which takes in the next process
 AGREEING_MM = np.array([15.0, 10.0])  # down and across
+WIDER_VOTE = 4 / 3  # among fewer frames, a lone false find would otherwise outvote the rest
 FINDING = "Finding the processes"
 
 
@@ -85,7 +86,7 @@ def find_processes(
     blank = dict.fromkeys(found, Drawing.of(np.zeros(field.shape_of(scan)[1:], np.uint8)))
     classes = (Anatomy.SPINOUS_PROCESS,)
     unvoted = Segmentation(scan, field, blank, frames, chosen, classifier.record, classes)
-    return (yield from agreed(unvoted, candidates))
+    return (yield from agreed(unvoted, candidates, WIDER_VOTE * chosen.agreement_mm))
 
 
 def _expected(picture: Picture, tips: Array) -> Array | None:
