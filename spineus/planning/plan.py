@@ -73,9 +73,10 @@ def plan_injection(
     """
     if fit.verdict == Verdict.FAILED:
         return Plan({}, {}, {})
-    yield Progress(0, "Finding the targets")
-    around, chosen = Surroundings(fit), parameters or PlanParameters()
-    plan = Plan(find_targets(around), {}, {}, level_confirmed)
+    finding, chosen = Progress(0, "Finding the targets"), parameters or PlanParameters()
+    around = yield from in_background(lambda: Surroundings(fit), finding)
+    targets = yield from in_background(lambda: find_targets(around), finding)
+    plan = Plan(targets, {}, {}, level_confirmed)
     no_skin = _doubt_about_skin(around, chosen.flat_probe)
     for name, target in plan.targets.items():
         if target.kind not in ANGLES:

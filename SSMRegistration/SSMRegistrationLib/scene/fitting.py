@@ -31,7 +31,7 @@ from spineus.registration.sweep_fit import fit_swept, restored_fit, stored_fit
 from spineus.scan import Kind
 from spineus.scan.axes import STARTS, sweep_axes
 from spineus.shape import SpineModel
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background, portion
 from SSMRegistrationLib.scene import keys, own_bones, targets, vertebrae
 from SSMRegistrationLib.scene.bone import find_bone, put_bone
 from SSMRegistrationLib.scene.keys import FitRole
@@ -52,7 +52,7 @@ def fit_spine(source: Source, settings: State) -> Steps[None]:
         plan = yield from portion(planning, 0.7, 1)
     finally:
         state.remove(FitRole.CONVERGING)
-    yield Progress(1, "Showing the vertebrae")
+    yield from in_background(lambda: fit.uncertainty_mm, Progress(1, "Showing the vertebrae"))
     state.unhide(OUT_OF_DATE)
     shown = fit.level, fit.verdict, fit.findings, fit.axes, fit.centre, tuple(fit.meshes)
     earlier = state.get(keys.FIT)
