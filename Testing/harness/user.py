@@ -44,7 +44,7 @@ class User:
             QtTest.QTest.qWait(20)  # a shortcut holds its button down for a moment
         self.wait()
 
-    def choose(self, label, option):
+    def choose(self, label, option, *, wait=True):
         """Choose a node, or the first option that starts with these words."""
         box = self._usable(self.control(label))
         if isinstance(option, str):
@@ -53,7 +53,8 @@ class User:
             index = box.nodes.index(option)
         box.setCurrentIndex(index)
         box.activated.emit(index)
-        self.wait()
+        if wait:
+            self.wait()
 
     def move(self, label, value):
         self._usable(self.control(label)).value = value
@@ -74,7 +75,7 @@ class User:
         QtTest.QTest.keyClick(box, QtCore.Qt.Key.Key_Return)
         self.wait()
 
-    def click_in_view(self, *positions):
+    def click_in_view(self, *positions, wait=True):
         """What Slicer does with clicks while markups are being placed."""
         scene = self.application.scene
         interaction = scene.GetNodeByID("vtkMRMLInteractionNodeSingleton")
@@ -83,7 +84,8 @@ class User:
         for ras in positions:
             scene.GetNodeByID(selection.GetActivePlaceNodeID()).AddControlPointWorld(*ras)
         interaction.SwitchToViewTransformMode()
-        self.wait()
+        if wait:
+            self.wait()
 
     def rows(self, header):
         """The cells of the table whose first column has this header."""

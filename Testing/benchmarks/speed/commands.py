@@ -1,16 +1,14 @@
 """Rows that run the command, from the interpreter's start to the last file written."""
 
-import shutil
-import subprocess
 import tempfile
 
-from inputs import CRANIAL, LEVEL, own_bones
+from inputs import CRANIAL, LATER, LEVEL, earlier_visit, own_bones, run, two_visits
 from rows import at_once, row
 
 
 @row("`spineus --help`", sizes=("usual",), stepped=False)
 def help_text(_):
-    return at_once(_run, "--help")
+    return at_once(run, "--help")
 
 
 @row("`spineus segment`, a frame", "frame", stepped=False)
@@ -28,6 +26,9 @@ def segment_paramedian(path):
     return _command("segment", path, "--anatomy")
 
 
+row("`spineus segment`, a clip's windows", "paramedian clip", stepped=False)(segment_paramedian)
+
+
 @row("`spineus segment`, a volume", "volume", stepped=False)
 def segment_volume(path):
     return _command("segment", path)
@@ -36,6 +37,26 @@ def segment_volume(path):
 @row("`spineus curve`, with report", "sweep", stepped=False)
 def curve(path):
     return _command("curve", path, "--start", "sacrum")
+
+
+row("`spineus curve`, a sagittal sweep", "sagittal sweep", stepped=False)(curve)
+
+
+@row("`spineus curve --level`", "whole back", stepped=False)
+def named_curve(path):
+    return _command("curve", path, "--start", "sacrum", "--level", "L5")
+
+
+@row("`spineus curve --earlier`", "whole back", stepped=False)
+def follow_up(path):
+    visits = "--date", LATER, "--earlier", earlier_visit(path)
+    return _command("curve", path, "--start", "sacrum", *visits)
+
+
+@row("`spineus cohort curve --table`, two visits", "whole back", stepped=False)
+def cohort_curves(path):
+    folder, table = two_visits(path)
+    return _command("cohort", "curve", folder, "--table", table)
 
 
 @row("`spineus curve --no-fit`", "sweep", stepped=False)
@@ -74,6 +95,21 @@ def evaluate(path):
     return _command("evaluate", "segmentation", path)
 
 
+@row("`spineus evaluate angles`", "angles", stepped=False)
+def evaluate_angles(path):
+    return _command("evaluate", "angles", path, path / "cobb.csv")
+
+
+@row("`spineus evaluate registration`", "landmarks", stepped=False)
+def evaluate_registration(path):
+    return _command("evaluate", "registration", path)
+
+
+@row("`spineus build-model`", "spines", sizes=("usual", "tenfold"), stepped=False)
+def build(path):
+    return _command("build-model", path)
+
+
 @row("`spineus cohort segment`", "labelled", stepped=False)
 def cohort(path):
     return _command("cohort", "segment", path / "person0")
@@ -91,9 +127,5 @@ def train_lda(path):
 
 def _command(*words):
     with tempfile.TemporaryDirectory() as folder:
-        _run(*words, "--out", f"{folder}/out")
+        run(*words, "--out", f"{folder}/out")
         yield
-
-
-def _run(*words):
-    subprocess.run([shutil.which("spineus"), *words], check=True, stdout=subprocess.DEVNULL)

@@ -13,6 +13,8 @@ from rows import Arrived
 from spineus.io import read_scan
 from spineus.steps import finish
 
+SEGMENTATION, REGISTRATION = "SpineUSSegmentation", "SSMRegistration"
+
 
 @cache
 def application():
@@ -63,4 +65,19 @@ def wait_for(user, action):
     yield user.tick()
     while user.is_waiting:
         yield user.tick()
+    assert not user.panel.message, user.panel.message  # a refusal is quick too
     return user
+
+
+@cache
+def after(path, button, method=None, module=SEGMENTATION):
+    user = panel(module, path)
+    if method:
+        user.choose("Method", method)
+    user.click(button)
+    return user
+
+
+def export(user, button, *answers):
+    with tempfile.TemporaryDirectory() as folder:
+        yield from click(user, button, *answers, folder)

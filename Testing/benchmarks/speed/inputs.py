@@ -1,5 +1,7 @@
 """Input files from the simulator. Each seed gives another patient, scanner and pose."""
 
+import shutil
+import subprocess
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,20 +11,24 @@ from rows import SIZES
 
 from spineus import simulation
 from spineus.arrays import resize
-from spineus.io import read_scan, write_scan, write_segmentation
+from spineus.io import Point, read_scan, write_json, write_points, write_scan, write_segmentation
 from spineus.io.meshes import write_mesh
 from spineus.io.plus import sequence_header
 from spineus.io.terminology import term
+from spineus.scan import Kind, make_scan
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.simulated import simulated_examples
 from spineus.shape import SpineModel, mean_spine
-from spineus.simulation import Patient, Probe, Scanner, Tissue, moved
+from spineus.simulation import Course, Patient, Probe, Scanner, Tissue, moved
 from spineus.steps import finish
 
 PIXEL_MM = 0.11
 PROBE = Probe(width_mm=74.7, depth_mm=60.8)  # 680 x 553 pixels
 FRAMES, VOXELS, SPINES, LABELLED = 500, 6e6, 3, 10
+QUICK_FRAMES, CLIP_FRAMES, PEOPLE = 150, 50, 50
+EARLIER, LATER = "2025-05-04", "2026-05-04"
 LEVEL, CRANIAL = "L3-L4", "S"
+TRANSVERSE, SAGITTAL = Course(), Course(passes_mm=(-12, 0, 12), sagittal=True)
 
 scan_at = cache(read_scan)
 
@@ -33,6 +39,10 @@ def prepare(folder, kind, size, seed):
     path = folder / f"{size}-{name}"
     make(path, SIZES[size], seed)
     return path
+
+
+def scale_of(path):
+    return SIZES[path.name.split("-")[0]]
 
 
 def _scene(seed):
@@ -57,17 +67,27 @@ def _paramedian(path, scale, seed):
     write_scan(path, frame.with_spacing(frame.spacing[1] / zoom))
 
 
+def _paramedian_clip(path, scale, seed):
+    """A probe that slides a little along the back."""
+    _paramedian(path, 1, seed)
+    frame = read_scan(path)
+    slides = np.rint(20 * np.sin(np.arange(round(CLIP_FRAMES * scale)) / 10)).astype(int)
+    pixels = np.concatenate([np.roll(frame.pixels, slide, axis=2) for slide in slides])
+    grid = np.diag([*frame.spacing[:0:-1], 1, 1])
+    write_scan(path, make_scan(pixels, grid, kind=Kind.STACK))
+
+
 @cache
-def _usual_sweep(seed):
+def _usual_sweep(seed, course):
     steps = simulation.simulate_sweep(
-        *_scene(seed), probe=PROBE, spacing_mm=PIXEL_MM, frames=FRAMES
+        *_scene(seed), probe=PROBE, spacing_mm=PIXEL_MM, frames=FRAMES, course=course
     )
     return finish(steps).scan
 
 
-def _sweep(path, scale, seed, frames=FRAMES):
+def _sweep(path, scale, seed, frames=FRAMES, course=TRANSVERSE):
     """The same path in fewer frames, or with frames repeated between the poses. Uncompressed."""
-    sweep = _usual_sweep(seed)
+    sweep = _usual_sweep(seed, course)
     places = np.linspace(0, FRAMES - 1, round(frames * scale))
     before = places.astype(int)
     poses = sweep.poses[before]
@@ -93,6 +113,50 @@ def _volume(path, scale, seed, repeats=1):
     pixels = resize(volume.pixels, tuple(round(side * zoom) for side in volume.pixels.shape))
     volume = replace(volume, pixels=pixels.round().astype(np.uint8))
     write_scan(path, volume.with_spacing(volume.spacing[0] / zoom))
+
+
+def _with_landmarks(folder, scale, seed):
+    folder.mkdir()
+    _volume(folder / "volume.nrrd", scale, seed)
+    tips = _scene(seed)[0].tips
+    points = [Point(tuple(tips[level].tolist()), level) for level in LEVEL.split("-")]
+    write_points(folder / "volume.mrk.json", points)
+    write_json(folder / "volume.json", {"level": LEVEL, "cranial": CRANIAL})
+
+
+def earlier_visit(sweep):
+    """A folder beside a sweep, with its own result from a year before."""
+    if not (folder := sweep.with_name(f"{sweep.name} visit")).exists():
+        run("curve", sweep, "--start", "sacrum", "--date", EARLIER, "--out", folder)
+    return folder
+
+
+def two_visits(sweep):
+    """A cohort's folder that holds this sweep twice, and its table."""
+    folder, table = (sweep.with_name(f"{sweep.name} {name}") for name in ("cohort", "cohort.csv"))
+    if not folder.exists():
+        folder.mkdir()
+        rows = [f"{date}.igs.nrrd,sacrum,A,{date}" for date in (EARLIER, LATER)]
+        table.write_text("\n".join(["scan,start,subject,date", *rows]))
+        for date in (EARLIER, LATER):
+            (folder / f"{date}.igs.nrrd").hardlink_to(sweep)
+    return folder, table
+
+
+def _angles(folder, scale, seed):
+    """Many people's results, and a table of their angles on radiographs."""
+    sweep = prepare(folder.parent, "whole back", "small", seed)
+    people = [f"person{number}" for number in range(round(PEOPLE * scale))]
+    for person in people:
+        (folder / person).mkdir(parents=True)
+        shutil.copy(earlier_visit(sweep) / "result.json", folder / person)
+    angles = np.random.default_rng(seed).uniform(5, 40, len(people))
+    rows = map("{},{:.0f}".format, people, angles)
+    (folder / "cobb.csv").write_text("\n".join(["scan,angle", *rows]))
+
+
+def run(*words):
+    subprocess.run([shutil.which("spineus"), *words], check=True, stdout=subprocess.DEVNULL)
 
 
 def _spines(folder, scale, seed):
@@ -126,11 +190,17 @@ def _labelled(folder, scale, seed):
 
 KINDS = {
     "frame": ("frame.nrrd", _frame),
+    "usual frame": ("usual-frame.nrrd", lambda path, _, seed: _frame(path, 1, seed)),
     "paramedian": ("paramedian.nrrd", _paramedian),
+    "paramedian clip": ("paramedian-clip.nrrd", _paramedian_clip),
     "sweep": ("sweep.igs.nrrd", _sweep),
+    "quick sweep": ("quick.igs.nrrd", partial(_sweep, frames=QUICK_FRAMES)),
+    "sagittal sweep": ("sagittal.igs.nrrd", partial(_sweep, course=SAGITTAL)),
     "whole back": ("whole.igs.nrrd", partial(_sweep, frames=400)),
     "volume": ("volume.nrrd", _volume),
     "back": ("back.nrrd", partial(_volume, repeats=5)),  # half a metre long
+    "landmarks": ("landmarks", _with_landmarks),
+    "angles": ("angles", _angles),
     "spines": ("spines", _spines),
     "labelled": ("labelled", _labelled),
 }

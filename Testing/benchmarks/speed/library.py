@@ -7,29 +7,58 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from inputs import CRANIAL, FRAMES, LEVEL, PIXEL_MM, own_bones, scan_at
+from inputs import (
+    CRANIAL,
+    FRAMES,
+    LEVEL,
+    PIXEL_MM,
+    QUICK_FRAMES,
+    earlier_visit,
+    own_bones,
+    scale_of,
+    scan_at,
+)
 from peers import BERTON, CPD, LPT, POINTS, UNET, WAVELENGTH_PX
-from rows import SIZES, Target, at_once, row
+from rows import Target, at_once, row
 
 from spineus.arrays import resize
 from spineus.features.enhance import BoneFilter, filter_planes
 from spineus.features.lpt import local_phase_tensor
+from spineus.io.processes import read_visit
 from spineus.io.spines import read_bones, read_spines
+from spineus.live import FieldKeeper, GrowingSweep, Steadier
 from spineus.network import shipped_predictor
 from spineus.planning import plan_injection
+from spineus.planning.drawn import measure_drawn
+from spineus.planning.surroundings import Surroundings
 from spineus.registration import follow, patient_model, register, register_sweep
-from spineus.registration.back import fit_sweep
+from spineus.registration.back import fit_back, fit_sweep
 from spineus.registration.bone import Bone, bone_picture, find_bone
+from spineus.registration.enhancement import enhance
 from spineus.registration.pipeline import register_bones
 from spineus.registration.ridges import thin
+from spineus.report.curve import write_curve_report
 from spineus.report.fit import write_fit
-from spineus.scan import find_field, make_picture
+from spineus.report.spine import FittedSweep
+from spineus.scan import find_field, make_picture, make_scan
 from spineus.scan.axes import sweep_axes
 from spineus.scan.compound import reconstruct
-from spineus.scoliosis import measure, measure_spine, survey_sweep
-from spineus.segmentation import SegmentationParameters, find_processes, segment
-from spineus.shape import build_model
+from spineus.scan.tracking import usable_frames
+from spineus.scoliosis import measure, measure_or_fail, measure_spine, survey_sweep
+from spineus.scoliosis.naming import name_at_tip, spinous_tips
+from spineus.segmentation import (
+    SegmentationParameters,
+    adapt,
+    best_frames,
+    classify,
+    find_processes,
+    load_classifier,
+    segment,
+)
+from spineus.shape import Level, build_model
 from spineus.steps import finish
+from spineus.study import Study, references
+from spineus.study.scoring import score_study
 
 LPT_FRAMES = 80
 
@@ -61,12 +90,45 @@ def sweep_to_curves(path):
     return steps(scan_at(path))
 
 
+# Its frames lie so far apart that hardly any is left out.
+QUICK = Target(UNET, 2, 4, QUICK_FRAMES)
+row("A quick sweep, from its frames to its curves", "quick sweep", target=QUICK)(sweep_to_curves)
+
+
 @row("A 400-frame sweep to the judged spine", "whole back", target=Target(CPD, 1 / 10, 1 / 4))
 def sweep_to_spine(path):
     def steps(scan):
         measure_spine((yield from fit_sweep(scan, start="sacrum")))
 
     return steps(scan_at(path))
+
+
+row("A sagittal sweep to the judged spine", "sagittal sweep")(sweep_to_spine)
+
+
+@row("Half of that back to the judged spine", "whole back")
+def half_to_spine(path):
+    """Beside the whole, it shows how the time grows with the bones."""
+    scan = scan_at(path)
+    return fit_sweep(scan.frames(slice(len(scan.pixels) // 2)), start="sacrum")
+
+
+@row("Fit that back again, with a vertebra named", "whole back")
+def rename(path):
+    fit = _back_of(path)
+    name = name_at_tip(fit, spinous_tips(fit)[Level.L3], "L3")
+    return fit_back(fit.problem.observations[0], name=name)
+
+
+@row("Compare two visits and write the report", "whole back", stepped=False)
+def follow_up(path):
+    def write(scan, survey, fit, earlier):
+        with tempfile.TemporaryDirectory() as folder:
+            spine = FittedSweep(measure_spine(fit), scan, find_field(scan))
+            measured, visits = measure_or_fail(survey.processes), [read_visit(earlier)]
+            write_curve_report(folder, measured, survey.projection, spine=spine, earlier=visits)
+
+    return at_once(write, scan_at(path), _survey_of(path), _back_of(path), earlier_visit(path))
 
 
 @row("A sweep to its injection targets", "whole back")
@@ -79,7 +141,41 @@ def sweep_to_targets(path):
 
 @row("Find the windows in a frame", "paramedian")
 def find_windows(path):
-    return segment(scan_at(path))
+    return segment(scan_at(path), SegmentationParameters(anatomy=True))
+
+
+@row("Find a clip's windows and their best frames", "paramedian clip")
+def find_best_frames(path):
+    def steps(scan):
+        best_frames((yield from segment(scan)).frames)
+
+    return steps(scan_at(path))
+
+
+@row("Learn from labelled frames", "labelled")
+def learn(path):
+    study = Study(path)
+    return adapt(references.examples(study, references.labelled_scans(study)))
+
+
+@row("Evaluate on a study", "labelled")
+def evaluate(path):
+    return score_study(Study(path))
+
+
+@row("A live frame, steadied", "frame", stepped=False)
+def live_frame(path):
+    return at_once(_follower(path), scan_at(path))
+
+
+@row("A live sweep that grows", "sweep")
+def live_sweep(path):
+    def steps(scan, follow_frame):
+        sweep = GrowingSweep("sacrum")
+        for frame in usable_frames(scan):
+            yield sweep.add(*follow_frame(make_scan(scan.pixels[frame], scan.poses[frame])))
+
+    return steps(scan_at(path), _follower(path))
 
 
 @row("Segment a volume", "volume", target=Target(CPD, 1 / 2, 1))
@@ -102,7 +198,7 @@ def lpt_frames(path):
 
 @row("Fit to 5,000 points, with verdict", "volume", target=Target(CPD, 1, 1 / 0.4))
 def fit_points(path):
-    scale = SIZES[path.name.split("-")[0]]
+    scale = scale_of(path)
     bone = _strongest_bone(path, round(POINTS * min(scale, 1)))
     return register_bones([replace(bone) for _ in range(max(scale, 1))], LEVEL, CRANIAL)
 
@@ -140,7 +236,7 @@ def back_to_verdict(path):
     return to_verdict(path)
 
 
-@row("Plan and write the injection report", "volume", sizes=("usual",), stepped=False)
+@row("Plan and write the injection report", "volume", stepped=False)
 def injection_report(path):
     def write(fit):
         record = {"stated_cranial": CRANIAL, "landmarks": [], "parameters": {}}
@@ -148,6 +244,19 @@ def injection_report(path):
             finish(write_fit(Path(folder), fit, finish(plan_injection(fit)), record))
 
     return at_once(write, _fit_of(path))
+
+
+@row("Measure a drawn needle path", "volume", stepped=False)
+def drawn_path(path):
+    around, plan = _plan_of(path)
+    target = plan.targets[f"{LEVEL} left facet joint"].ras
+    ends = np.array([target - (0, 60, 0), target])
+    return at_once(measure_drawn, around, plan.targets.values(), ends)
+
+
+@row("Find a volume's bone surface", "volume")
+def bone_surface(path):
+    return enhance(scan_at(path), find_field(scan_at(path)))
 
 
 @row("Reconstruct a sweep", "sweep")
@@ -165,6 +274,37 @@ def build(path):
 @cache
 def _fit_of(path):
     return finish(to_verdict(path))
+
+
+@cache
+def _plan_of(path):
+    return Surroundings(_fit_of(path)), finish(plan_injection(_fit_of(path)))
+
+
+@cache
+def _back_of(path):
+    return finish(fit_sweep(scan_at(path), start="sacrum"))
+
+
+@cache
+def _survey_of(path):
+    return finish(survey_sweep(finish(find_processes(scan_at(path))), "sacrum"))
+
+
+@cache
+def _follower(path):
+    """From each new frame to its picture and its process."""
+    scan, classifier, steadier = scan_at(path), load_classifier(), Steadier()
+    first = make_scan(scan.pixels[0], np.diag([*scan.spacing[::-1], 1]))
+    keeper = FieldKeeper(first, find_field(first))
+
+    def follow_frame(frame):
+        keeper.see(frame)
+        evidence = classify(frame, keeper.field, 0, classifier)
+        found = steadier.segment(evidence, classifier, SegmentationParameters())
+        return evidence.picture, found.frames[0].process
+
+    return follow_frame
 
 
 @cache

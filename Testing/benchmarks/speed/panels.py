@@ -6,14 +6,24 @@ from functools import cache
 from itertools import cycle
 
 import numpy as np
-from driving import application, click, move, panel, slide, wait_for
+from driving import (
+    REGISTRATION,
+    SEGMENTATION,
+    after,
+    application,
+    click,
+    export,
+    move,
+    panel,
+    slide,
+    wait_for,
+)
 from inputs import CRANIAL, LEVEL
 from peers import BERTON
 from rows import Target, row
 
 from spineus.steps import finish
 
-SEGMENTATION, REGISTRATION = "SpineUSSegmentation", "SSMRegistration"
 SLIDER = Target(BERTON, 40, 80)
 DRAGGING = Target(BERTON, 8, 20)
 LARGER = ("usual", "tenfold")
@@ -40,11 +50,7 @@ def segment_frame(path):
     return click(panel(SEGMENTATION, path), "Segment this frame")
 
 
-@row("Panel: windows of a paramedian frame", sizes=("usual",))
-def windows(_):
-    user = panel(SEGMENTATION)
-    user.click("Sample paramedian frame")
-    return click(user, "Segment this frame")
+row("Panel: windows of a paramedian frame", "paramedian")(segment_frame)
 
 
 @row("Panel: rate a study's frame, and show the next", "labelled", sizes=LARGER)
@@ -61,12 +67,12 @@ def rate(path):
 
 @row("Panel: threshold slider", "frame", target=SLIDER)
 def threshold(path):
-    return slide(_after(path, "Segment this frame"), "Shadow threshold", next(_values))
+    return slide(after(path, "Segment this frame"), "Shadow threshold", next(_values))
 
 
 @row("Panel: regularisation slider", "frame", target=SLIDER)
 def regularisation(path):
-    return slide(_after(path, "Segment this frame", "lda"), "Opening", 2 * next(_values))
+    return slide(after(path, "Segment this frame", "lda"), "Opening", 2 * next(_values))
 
 
 @row("Panel: All frames of a sweep", "sweep")
@@ -76,15 +82,16 @@ def all_frames(path):
 
 @row("Panel: threshold slider, in that sweep", "sweep")
 def threshold_after_all_frames(path):
-    return move(_after(path, "All frames"), "Shadow threshold", next(_values))
+    return move(after(path, "All frames"), "Shadow threshold", next(_values))
 
 
 @row("Panel: next frame, in that sweep", "sweep")
 def next_frame(path):
-    user = _after(path, "All frames")
+    user = after(path, "All frames")
     return wait_for(user, user.panel.source.clip.browser.SelectNextItem)
 
 
+row("Panel: All frames of a paramedian clip", "paramedian clip")(all_frames)
 row("Panel: All frames of a volume", "volume")(all_frames)
 row("Panel: threshold slider, in that volume", "volume")(threshold_after_all_frames)
 
@@ -116,29 +123,7 @@ def learn_by_lda(path):
 
 @row("Panel: Evaluate on a folder", "labelled")
 def evaluate(path):
-    return _export(panel(SEGMENTATION), "Evaluate on a folder...", path)
-
-
-@row("Panel: Measure the angle", "sweep")
-def angle(path):
-    return click(panel(SEGMENTATION, path), "Measure the angle")
-
-
-@row("Panel: Measure the angle, with the spine's fit", "sweep")
-def spine_fit(path):
-    user = panel(SEGMENTATION, path)
-    user.choose("Sweep began at", "the sacrum")
-    return click(user, "Measure the angle")
-
-
-@row("Panel: scatter slider", "sweep", sizes=LARGER)
-def scatter(path):
-    return move(_after(path, "Measure the angle"), "Scatter", 1 + next(_values))
-
-
-@row("Panel: Export the scoliosis report", "sweep", sizes=LARGER)
-def export_curve(path):
-    return _export(_after(path, "Measure the angle"), "Export report...")
+    return export(panel(SEGMENTATION), "Evaluate on a folder...", path)
 
 
 @row("Panel: Reconstruct the sweep", "sweep")
@@ -154,14 +139,14 @@ def open_volume(path):
 @row("Panel: bone threshold slider", "volume")
 def bone_threshold(path):
     return move(
-        _after(path, "Show the bone surface", module=REGISTRATION), "Bone threshold", next(_values)
+        after(path, "Show the bone surface", module=REGISTRATION), "Bone threshold", next(_values)
     )
 
 
 @row("Panel: bone smoothing slider", "volume", target=DRAGGING)
 def bone_smoothing(path):
     return move(
-        _after(path, "Show the bone surface", module=REGISTRATION), "Smoothing", next(_values)
+        after(path, "Show the bone surface", module=REGISTRATION), "Smoothing", next(_values)
     )
 
 
@@ -171,6 +156,18 @@ def fit(path):
     user.choose("Level", LEVEL)
     user.choose("Head towards", CRANIAL)
     return click(user, "Fit")
+
+
+@row("Panel: Fit a sweep and plan its paths", "whole back")
+def fit_sweep(path):
+    user = panel(REGISTRATION, path)
+    user.choose("Head towards", "Where the sweep ended")
+    return click(user, "Fit")
+
+
+@row("Panel: Evaluate the fit on a folder", "landmarks")
+def evaluate_fit(path):
+    return export(panel(REGISTRATION), "Evaluate on a folder...", path)
 
 
 @row("Panel: drag a needle path", "volume", target=DRAGGING)
@@ -205,25 +202,11 @@ def fit_back(path):
     return fit(path)
 
 
-@row("Panel: Export the injection report", "volume", sizes=("usual",))
+@row("Panel: Export the injection report", "volume")
 def export_plan(path):
-    return _export(finish(fit(path)), "Export report...")
+    return export(finish(fit(path)), "Export report...")
 
 
 @row("Panel: Build a model", "spines", sizes=LARGER)
 def build(path):
     return click(panel(REGISTRATION), "Build model...", path, path.with_suffix(".npz"))
-
-
-@cache
-def _after(path, button, method=None, module=SEGMENTATION):
-    user = panel(module, path)
-    if method:
-        user.choose("Method", method)
-    user.click(button)
-    return user
-
-
-def _export(user, button, *answers):
-    with tempfile.TemporaryDirectory() as folder:
-        yield from click(user, button, *answers, folder)
