@@ -21,7 +21,7 @@ from spineus.report.curve import write_curve_report
 from spineus.report.curve_summary import Summary
 from spineus.report.spine import FittedSweep
 from spineus.scan import find_field
-from spineus.scan.axes import sweep_axes
+from spineus.scan.axes import is_sagittal, sweep_axes
 from spineus.scoliosis import (
     CurveParameters,
     Measurement,
@@ -35,7 +35,7 @@ from spineus.scoliosis import (
 )
 from spineus.scoliosis.history import in_order
 from spineus.scoliosis.naming import NAMEABLE, can_name_points, name_at_tip, named_by, spinous_tips
-from spineus.scoliosis.survey import ProjectionParameters, is_sagittal, survey_sagittal
+from spineus.scoliosis.survey import ProjectionParameters, survey_sagittal
 from spineus.scoliosis.visits import VisitLabel
 from spineus.segmentation import SegmentationParameters, find_processes, load_classifier
 from spineus.shape import Level

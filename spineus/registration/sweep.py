@@ -18,7 +18,7 @@ from spineus.registration.bone import Bone, BoneParameters, bone_picture, search
 from spineus.registration.observation import BonePoints, Skin, line_starts
 from spineus.registration.placement import Placement
 from spineus.scan import Field, Picture, Scan
-from spineus.scan.axes import Axes
+from spineus.scan.axes import Axes, is_sagittal
 from spineus.scan.gain import DepthGain
 from spineus.scan.tracking import distinct_frames, usable_frames
 from spineus.steps import Progress, Steps, in_background, portion
@@ -53,6 +53,7 @@ class SweepObservation:
     pixels: Array  # uint8 (frames, rows, columns)
     posterior_complex: Array
     gain: DepthGain  # with which the frames were read
+    is_sagittal: bool
 
     @property
     def limits(self) -> Mapping[str, float] | None:
@@ -298,9 +299,10 @@ def observe_sweep(
         )
         parts.append(_digest(bone))
     poses, shadows, strengths, pixels, dura, *points = map(np.concatenate, zip(*parts, strict=True))
-    maps = np.array([shadows, strengths])
+    maps, merged = np.array([shadows, strengths]), _merged(*points)
+    along = is_sagittal(scan, field, axes)
     seen = SweepObservation(
-        picture, axes, frames, poses, maps, _merged(*points), bone.predictor, pixels, dura, gain
+        picture, axes, frames, poses, maps, merged, bone.predictor, pixels, dura, gain, along
     )
     return (yield from in_background(seen.prepared, Progress(0.95, "Placing the frames")))
 

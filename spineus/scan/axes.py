@@ -82,3 +82,11 @@ def sweep_axes(scan: Scan, field: Field, start: str | None = None) -> Axes:
     beam = unit(beam - (beam @ course) * course)
     swept = float((centres @ course).min()), float((centres @ course).max())
     return Axes(tuple(beam.tolist()), tuple(course.tolist()), start, swept, scan.marker)
+
+
+def is_sagittal(scan: Scan, field: Field, axes: Axes) -> bool:
+    """Whether the frames lie along the sweep, and not across it."""
+    frames = np.flatnonzero(scan.tracked)
+    origins = scan.to_ras(np.outer(frames, (1, 0, 0)))
+    across = scan.to_ras(np.outer(frames, (1, 0, 0)) + np.eye(3)[field.axes[2]]) - origins
+    return bool(np.median(np.abs(across @ axes.course)) > np.sqrt(0.5) * field.spacing[2])

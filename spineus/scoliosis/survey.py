@@ -11,7 +11,7 @@ from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.parameters import Parameters, parameter
 from spineus.scan import Field, Scan
-from spineus.scan.axes import Axes, sweep_axes
+from spineus.scan.axes import Axes, is_sagittal, sweep_axes
 from spineus.scan.compound import PROJECTION_DEPTH_MM, project
 from spineus.scan.picture import depths_in_field
 from spineus.scan.tracking import frame_centres, usable_frames
@@ -122,13 +122,6 @@ def transverse_axes(scan: Scan, field: Field, start: str | None = None) -> Axes:
             "with the probe transverse."
         )
     return axes
-
-
-def is_sagittal(scan: Scan, field: Field, axes: Axes) -> bool:
-    frames = np.flatnonzero(scan.tracked)
-    origins = scan.to_ras(np.outer(frames, (1, 0, 0)))
-    across = scan.to_ras(np.outer(frames, (1, 0, 0)) + np.eye(3)[field.axes[2]]) - origins
-    return bool(np.median(np.abs(across @ axes.course)) > np.sqrt(0.5) * field.spacing[2])
 
 
 def lies_on(ras: Array, scan: Scan) -> bool:

@@ -11,7 +11,7 @@ from spineus.mrml.source import Source
 from spineus.mrml.state import State
 from spineus.parameters import used_values
 from spineus.scan import Scan
-from spineus.scan.axes import sweep_axes
+from spineus.scan.axes import is_sagittal, sweep_axes
 from spineus.scoliosis import (
     CurveParameters,
     Measurement,
@@ -23,7 +23,6 @@ from spineus.scoliosis import (
 from spineus.scoliosis.naming import can_name_points, named_by
 from spineus.scoliosis.survey import (
     ProjectionParameters,
-    is_sagittal,
     project_under_tips,
     survey_sagittal,
 )

@@ -63,8 +63,7 @@ def trace_spine(seen: SweepObservation, model: SpineModel) -> tuple[Array, Array
     )
     places = len(xs) - len(XS) + 1, len(ys) - len(YS) + 1
     scores = fft.irfft2(spectra, size)[..., : places[0], : places[1]].max(axis=0)
-    is_sagittal = np.median(np.abs(seen.poses[:, :3, 2] @ seen.axes.course)) < np.sqrt(0.5)
-    turn, x, y = _best_path(scores, SAGITTAL_COSTS if is_sagittal else STEP_COSTS).T
+    turn, x, y = _best_path(scores, SAGITTAL_COSTS if seen.is_sagittal else STEP_COSTS).T
     local = np.c_[xs[x] - XS[0], ys[y] - YS[0], 0 * x, 0 * x + 1]
     points = (path.frames[:, :3] @ local[..., None])[..., 0]
     turn = _smoothed(np.radians(TURNS_DEG)[turn], TURN_SMOOTHING_MM)[:, None]
