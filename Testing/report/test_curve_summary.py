@@ -147,7 +147,7 @@ def test_sides_that_a_wrong_start_swapped_are_no_progression():
     mirrored = measure(Processes.at(LINE.processes.ras * (-1, 1, 1)))
 
     def progressed(*of_fit):
-        later = Visit.of(mirrored.with_start_judged(of_fit), "")
+        later = Visit.of(mirrored.with_axes_judged(of_fit), "")
         return History.of([Visit.of(LINE, "")], later).has_progressed
 
     assert progressed(BackFailure.NO_SPINE())

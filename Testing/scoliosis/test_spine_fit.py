@@ -16,8 +16,9 @@ from spineus.registration.matching import to_scan
 from spineus.registration.sweep import observe_sweep
 from spineus.scan import ReferenceMarker, make_scan
 from spineus.scan.axes import Axes
-from spineus.scoliosis import measure_spine
+from spineus.scoliosis import Processes, measure, measure_spine
 from spineus.scoliosis.follow_up import compare_spines
+from spineus.scoliosis.naming import spinous_tips
 from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.shape import Level, SpineModel
 from spineus.shape.deformity import variants
@@ -116,6 +117,22 @@ def seen_with(fit, **axes):
     return replace(seen, axes=replace(seen.axes, **axes))
 
 
+@pytest.mark.parametrize(
+    ("roll_deg", "verdict"), [(0, "good"), (15, "doubtful"), (-15, "doubtful")]
+)
+def test_a_rolled_probe_leaves_the_tilt_and_casts_doubt_on_the_process_angle(
+    fit, measurement, roll_deg, verdict
+):
+    _, front, up = measurement.axes
+    beam = tuple(Rotation.from_rotvec(np.radians(roll_deg) * up).apply(front))
+    seen = seen_with(fit, beam=beam, course=tuple(up))
+    rolled = measure_spine(restore_back(stored_back(fit), seen))
+    assert rolled.verdict == "good"
+    assert rolled.largest.angle_deg == pytest.approx(measurement.largest.angle_deg, abs=0.3)
+    line = measure(Processes.at([*spinous_tips(fit).values()][:-1], seen.axes))
+    assert line.with_axes_judged(rolled.findings).verdict == verdict
+
+
 def test_the_shapes_catch_a_wrong_start(fit):
     wrong = finish(fit_back(seen_with(fit, start="neck")))
     assert notes(wrong) == [BackFailure.UPSIDE_DOWN]
@@ -140,6 +157,15 @@ def test_the_lack_of_a_marker_excuses_no_vague_fit(fit, monkeypatch):
     monkeypatch.setattr("spineus.scoliosis.tilt.ASYMMETRY_DEG", 8.0)
     absent = restore_back(stored_back(fit), seen_with(fit, marker=ReferenceMarker.ABSENT))
     assert BackDoubt.WIDE_INTERVAL in notes(measure_spine(absent))
+
+
+def test_a_vertebra_whose_echoes_are_lost_has_a_vaguer_lean(fit, measurement):
+    (seen,), centre = fit.observations, measurement.vertebrae["T9"].centre
+    maps = seen.maps.copy()
+    maps[1, np.abs((seen.faces[0] - centre) @ seen.axes.course) < 20] = 0
+    faint = measure_spine(restore_back(stored_back(fit), replace(seen, maps=maps))).vertebrae
+    assert faint["T9"].lean_sd_deg > 2 * measurement.vertebrae["T9"].lean_sd_deg
+    assert faint["L2"].lean_sd_deg < 1.2 * measurement.vertebrae["L2"].lean_sd_deg
 
 
 def test_a_lumbar_model_cannot_count_the_levels_without_a_name(fit, measurement):

@@ -60,6 +60,10 @@ class LevelEvidence(Note):
 class BackNote(Note):
     ON_THE_BONE = "The model lies on the bone that the sweep shows, from {first} to {last}."
     START_SEEN = "The vertebrae's shapes bear out that the sweep began at the {start}."
+    PROBE_ROLLED = (
+        "The probe leaned {roll_deg:.0f}° to one side of the vertebrae, which does not change "
+        "their tilt."
+    )
     ESTIMATES_COBB = (
         "The vertebral tilt angle estimates the Cobb angle, and has not been compared with "
         "radiographs."

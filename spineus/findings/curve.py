@@ -53,6 +53,10 @@ class Doubt(Note):
         "A straight back would look like this with the probe held {roll_deg:.0f}° to one side. "
         "Sweep again with the probe square to the back."
     )
+    PROBE_ASKEW = (
+        "With the probe {roll_deg:.0f}° to one side, the back's roundness reads as a curve of "
+        "this line. Sweep again with the probe square to the back."
+    )
     FILE_ROLL = (
         "A straight back would look like this in axes turned {roll_deg:.0f}° about the spine. "
         "If the points were placed on a sweep, measure them with that sweep."

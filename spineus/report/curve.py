@@ -74,7 +74,7 @@ def write_curve_report(
     True
     """
     of_fit = spine.measured.findings if spine else ()
-    measurement = measurement.with_start_judged(of_fit)
+    measurement = measurement.with_axes_judged(of_fit)
     this = Visit.of(measurement, visit, SpineVisit.of(spine.measured) if spine else None)
     history = History.of([earlier] if isinstance(earlier, Visit) else earlier or [], this)
     summary = summarise(measurement, history, of_fit)

@@ -8,8 +8,8 @@ import numpy as np
 
 from spineus.arrays import Array
 from spineus.findings import Finding, Verdict
-from spineus.findings.back import BackFailure
-from spineus.findings.curve import Remark
+from spineus.findings.back import BackFailure, BackNote
+from spineus.findings.curve import Doubt, Remark
 from spineus.parameters import Parameters, parameter
 from spineus.scoliosis.angles import (
     Curve,
@@ -56,12 +56,17 @@ class Measurement:
         no = [False] * count
         return cls(processes, parameters, [], [], [None] * count, no, no, [why])
 
-    def with_start_judged(self, of_fit: Iterable[Finding]) -> Self:
-        """Doubtful where the fitted vertebrae show a wrong start, which swaps its sides too."""
-        wrong = [finding for finding in of_fit if finding.note is BackFailure.UPSIDE_DOWN]
-        of_start = Remark.START_ONLY, Remark.START_BORNE_OUT
-        others = [finding for finding in self.findings if finding.note not in of_start]
-        return replace(self, findings=others + wrong) if wrong else self
+    def with_axes_judged(self, of_fit: Iterable[Finding]) -> Self:
+        """Doubtful where the fitted vertebrae show a wrong start, which swaps its sides too, or a
+        rolled probe, which turns its plane."""
+        findings, shown = self.findings, {finding.note: finding for finding in of_fit}
+        if wrong := shown.get(BackFailure.UPSIDE_DOWN):
+            of_start = Remark.START_ONLY, Remark.START_BORNE_OUT
+            findings = [*(finding for finding in findings if finding.note not in of_start), wrong]
+        if self.stretches and (rolled := shown.get(BackNote.PROBE_ROLLED)):
+            others = (finding for finding in findings if finding.note is not Doubt.PROBE_ROLL)
+            findings = [*others, Doubt.PROBE_ASKEW(**rolled.arguments)]
+        return replace(self, findings=findings)
 
     @property
     def line_ras(self) -> Array:

@@ -13,6 +13,7 @@ from spineus.findings.back import BackDoubt, BackNote, LevelEvidence
 from spineus.findings.curve import Doubt, Remark
 from spineus.findings.finding import Note
 from spineus.registration import Fit
+from spineus.registration.back.verdict import bone_agreements
 from spineus.registration.sweep import SweepObservation
 from spineus.scan import ReferenceMarker
 from spineus.scoliosis.angles import angle_interval, apex_of, curve_ends, widened_for_sway
@@ -20,11 +21,14 @@ from spineus.scoliosis.doubts import WIDEST_INTERVAL_DEG
 from spineus.scoliosis.measurement import CurveParameters
 from spineus.shape import Level, similarity
 
-ASYMMETRY_DEG = 1.0  # SD between a vertebra's plane of symmetry and what its arch suggests
+ASYMMETRY_DEG = 0.7  # SD between a vertebra's plane of symmetry and what its arch suggests
 # A lean compares the two sides of an arch, so what errs alike on both, as depth does, cancels.
-LEAN_TRUST = 6.0
-END_DEG = 2.0  # SD of an end bone's error from echoes that no model has: the neck's or the pelvis's
+LEAN_TRUST = 10.0
+# A bone whose echoes agree less than this errs more, by an SD of so many degrees to each unit.
+CLEAR_AGREEMENT, POOR_DEG = 0.5, 18.0
+END_DEG = 1.6  # SD of an end bone's error from echoes that no model has: the neck's or the pelvis's
 VAGUE_LEAN_DEG = 4.0  # SD: such a vertebra at the end of a sweep was hardly seen, and ends no curve
+ROLLED_DEG = 9.0  # a probe that lies flat on a scoliotic back leans by less
 DRAWS = 2000
 LEVEL_DOUBTS = {BackDoubt.LEVELS_GUESSED, BackDoubt.ONLY_COUNTED}
 KYPHOSIS, LORDOSIS = (Level.T4, Level.T12), (Level.L1, Level.L5)
@@ -122,7 +126,7 @@ def measure_spine(
     axes = _patient_axes(fit, rights, seen.axes.matrix)
     x, y, z = axes @ rights.T
     leans, rotations = np.degrees(np.arctan2([-z, -y], x))
-    of_fit = _lean_covariance(fit, axes)
+    of_fit = _lean_covariance(fit, seen, axes)
     covariance = of_fit + ASYMMETRY_DEG**2 * np.eye(len(levels))
     poses = zip(centres, rights, leans, np.sqrt(covariance.diagonal()), rotations, strict=True)
     vertebrae = {level: VertebraPose(*pose) for level, pose in zip(levels, poses, strict=True)}
@@ -149,6 +153,8 @@ def measure_spine(
     if not _is_whole(levels) and any(curve.at_end for curve in curves):
         doubts.append(BackDoubt.CUT_CURVE())
     remarks = [Remark.NO_MARKER()] * (seen.axes.marker is ReferenceMarker.ABSENT)
+    roll_deg = float(np.degrees(np.arcsin(abs(axes[0] @ seen.axes.beam))))
+    remarks += [BackNote.PROBE_ROLLED(roll_deg=roll_deg)] * (roll_deg > ROLLED_DEG)
     kyphosis, lordosis = (_bend_deg(levels, local, *span) for span in (KYPHOSIS, LORDOSIS))
     return SpineMeasurement(
         fit,
@@ -169,19 +175,19 @@ def _is_whole(levels: Sequence[Level]) -> bool:
 
 
 def _patient_axes(fit: Fit, rights: Array, swept: Array) -> Array:
-    """The ribs roll the probe, so right is taken from the spine's two ends, which turn least.
+    """The ribs or the hand may roll the probe, so right is taken from the vertebrae's median turn.
 
-    Part of a back keeps the sweep's own right, since its ends may lie within a curve.
+    Part of a back keeps the sweep's own right, since all of it may lie within a curve.
     """
     is_whole, up = _is_whole(fit.model.levels), swept[2]
-    right = rights[[0, 1, -2, -1]].mean(axis=0) if is_whole else swept[0]
+    right = np.median(rights @ swept.T, axis=0) @ swept if is_whole else swept[0]
     if is_whole:
         up = unit(fit.spine.poses[0, :3, 3] - fit.spine.poses[-1, :3, 3])
     front = unit(np.cross(up, right))
     return np.array([np.cross(front, up), front, up])
 
 
-def _lean_covariance(fit: Fit, axes: Array) -> Array:
+def _lean_covariance(fit: Fit, seen: SweepObservation, axes: Array) -> Array:
     bones = len(fit.spine.poses)
     slopes = np.zeros((bones, fit.spine.width, bones))
     # A lean is a turn about the patient's forward axis, which each bone sees in its own frame.
@@ -191,7 +197,11 @@ def _lean_covariance(fit: Fit, axes: Array) -> Array:
     precision = fit.problem.posterior(fit.spine, LEAN_TRUST)
     covariance = np.degrees(np.degrees((slopes.mT @ precision.solve(slopes)).sum(axis=0)))
     is_end = np.isin(range(bones), (0, bones - 1, bones - 1 - (fit.model.levels[-1] is Level.S1)))
-    return np.asarray((covariance + covariance.T) / 2 + np.diag(END_DEG**2 * is_end))
+    poor = POOR_DEG * np.fmax(CLEAR_AGREEMENT - bone_agreements(seen, fit.spine), 0)
+    # An end bone's agreement tells nothing, since it answers for what lies beyond it.
+    return np.asarray(
+        (covariance + covariance.T) / 2 + np.diag(np.where(is_end, END_DEG, poor)) ** 2
+    )
 
 
 def _with_ends(

@@ -68,7 +68,7 @@ def summary(
 ) -> Summary:
     """Visits that cannot be compared leave the banner amber, since a progression could hide."""
     findings = spine.findings if spine else ()
-    measured = measured.with_start_judged(findings)
+    measured = measured.with_axes_judged(findings)
     this = Visit.of(measured, "", SpineVisit.restored(spine.visit) if spine else None)
     try:
         earlier = earlier_visits(state)
