@@ -31,13 +31,24 @@ def lean_and_turn(rights):
     return np.degrees([np.arctan2(-z, x), np.arctan2(y, x)])
 
 
+def profile_errors(case, measurement):
+    """Against the bends of the line through the true bodies."""
+    names, centres = list(case["centres"]), np.array([*case["centres"].values()])
+    _, forward, up = -np.gradient(centres, axis=0).T
+    slopes = dict(zip(names, np.degrees(np.arctan2(forward, up)), strict=True))
+    kyphosis = slopes["T4"] - slopes.get("T12", slopes["T11"])
+    found = measurement.kyphosis_deg, measurement.lordosis_deg
+    errors = np.abs(np.array(found, float) - (kyphosis, slopes["L5"] - slopes["L1"]))
+    return dict(zip(("kyphosis_error_deg", "lordosis_error_deg"), errors, strict=True))
+
+
 def score(case, measurement):
     """Each true vertebra that was swept is compared with the nearest fitted one."""
     if not measurement.vertebrae:
         return {"called_good": False, "failed": True}
     fit, turn, names = measurement.fit, case["patient_to_tracker"], list(case["rights"])
     first, last = sorted(map(names.index, case["swept"]))
-    names = [name for name in names[first : last + 1] if name != "S1"]
+    names = [name for name in names[first : last + 1] if name not in ("C7", "S1")]
     surfaces = [case["surfaces"][name] @ turn.T for name in names]
     nearest = KDTree(fit.spine.poses[:, :3, 3]).query([each.mean(axis=0) for each in surfaces])[1]
     found = [fit.model.levels[index] for index in nearest]
@@ -70,7 +81,7 @@ def run(pairs, extras, measure):
 
     def scored(name, case):
         measurement = measure(case)
-        row = score(case, measurement)
+        row = score(case, measurement) | profile_errors(case, measurement)
         notes = (each.note.name for each in measurement.findings)
         print(name, case["person"], *(f"{k}={v:.2f}" for k, v in row.items()), *notes, flush=True)
         return row, SpineVisit.of(measurement)

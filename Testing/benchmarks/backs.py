@@ -4,7 +4,7 @@
 
 Each back has two visits, NN-a.pkl and NN-b.pkl, with their own tissue, scanner, probe and tracker
 axes. At the second, an even back's bones are as they were, and an odd back's angle has grown by 6°.
-The files extra-*.pkl hold sagittal sweeps, and sweeps of part of a back.
+The files extra-*.pkl hold sagittal sweeps, sweeps of part of a back, and sweeps that reach C7.
 """
 
 import argparse
@@ -67,6 +67,9 @@ EXTRAS = {  # the back, the course and the frames
     "lumbosacral": (3, Course(levels=("S1", "L1"), below_mm=40), 140),
     "thoracic": (7, Course(levels=("T10", "T4")), 120),
     "thoracolumbar": (8, Course(levels=("T8", "L3")), 160),
+    # One person's labels hold C7, where many sweeps begin.
+    "from-the-neck": (0, Course(levels=("C7", "S1")), FRAMES),
+    "to-the-neck": (14, Course(levels=("S1", "C7")), FRAMES),
 }
 
 
@@ -98,9 +101,9 @@ def completed(bones, donor):
 
 
 @cache
-def spine_of(folder, person):
+def spine_of(folder, person, highest):
     """The spine, facing forward, and everyone whom a fair model must not have seen."""
-    bones, seen = read_bones(folder, person, PEOPLE[person]), [person, *SAME_PERSON.get(person, [])]
+    bones, seen = read_bones(folder, person, highest), [person, *SAME_PERSON.get(person, [])]
     if Level.S1 not in bones:
         bones, seen = completed(bones, read_bones(folder, DONOR, "L1")), [*seen, DONOR]
     spine = Spine.of(bones)
@@ -108,10 +111,11 @@ def spine_of(folder, person):
     return replace(spine, poses=facing @ spine.poses), seen
 
 
-def back(number, folder, *, progressed=False):
+def back(number, folder, *, progressed=False, highest=None):
     """A patient, whose tissue is yet to be drawn, and the people that went into it."""
     rng = np.random.default_rng([0, number])
-    spine, seen = spine_of(folder, list(PEOPLE)[number % len(PEOPLE)])
+    person = list(PEOPLE)[number % len(PEOPLE)]
+    spine, seen = spine_of(folder, person, highest or PEOPLE[person])
     spine, curves = spine.resized(rng.uniform(*SIZES)), Scoliosis.random(rng)
     # A spine's own curve may exceed the one that was drawn.
     curves = replace(curves, angle_deg=curves.bend(spine).angle_deg)
@@ -140,6 +144,7 @@ def visit(patient, seen, rng, course, frames=FRAMES):
         "scan": replace(scan, poses=turn @ scan.poses),
         "patient_to_tracker": turn[:3, :3],
         "rights": {str(level): right for level, right in spine.rights.items()},
+        "centres": dict(zip(map(str, spine.levels), spine.poses[:, :3, 3], strict=True)),
         "surfaces": {str(x): mesh.samples(SURFACE_POINTS)[0] for x, mesh in spine.meshes.items()},
         "angle_deg": spine.angle_deg,
     }
@@ -169,7 +174,8 @@ def pair(number, folder, cached):
 def extra(name, folder, cached):
     path, (number, course, frames) = cached / f"extra-{name}.pkl", EXTRAS[name]
     if not path.exists():
-        keep(path, visit(*back(number, folder), np.random.default_rng([2, number]), course, frames))
+        person = back(number, folder, highest="C7" if "C7" in course.levels else None)
+        keep(path, visit(*person, np.random.default_rng([2, number]), course, frames))
     return pickle.loads(path.read_bytes())
 
 
