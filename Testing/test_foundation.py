@@ -92,6 +92,16 @@ def test_a_slow_iterator_is_read_in_steps_and_no_further_than_asked():
     assert list(items) == ["b"] and finish(next_of(items, waiting)) is None
 
 
+def test_cancelled_work_has_written_its_files_before_they_are_removed(tmp_path):
+    def write():
+        threading.Event().wait(0.1)
+        (tmp_path / "report").touch()
+
+    next(steps := in_background(write, Progress(0, "writing"), writes=True))
+    steps.close()
+    assert (tmp_path / "report").exists()
+
+
 def test_a_long_step_on_a_thread_is_waited_for_in_short_ones():
     half, release = Progress(0.5, "half"), threading.Event()
 

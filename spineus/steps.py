@@ -110,19 +110,23 @@ def _first(waiting: deque[int]) -> int | None:
         return None
 
 
-def in_background(work: Callable[[], T], progress: Progress) -> Steps[T]:
+def in_background(work: Callable[[], T], progress: Progress, *, writes: bool = False) -> Steps[T]:
     """Start a call that cannot be divided. The steps each wait a little for its thread.
 
-    It must change nothing that others see, since it runs to its end even when cancelled.
+    It must change nothing that others see, since it runs to its end even when cancelled. If it
+    `writes` files, cancelling waits for that end, so that they can then be removed.
     """
     thread = ThreadPoolExecutor(1)
     result = thread.submit(work)
     thread.shutdown(wait=False)
 
     def waiting() -> Steps[T]:
-        yield progress  # however quick the call, so that many of them never make one long step
-        while not wait([result], timeout=STEP_SECONDS / 2).done:
-            yield progress
+        try:
+            yield progress  # however quick the call, so that many never make one long step
+            while not wait([result], timeout=STEP_SECONDS / 2).done:
+                yield progress
+        finally:
+            wait([result], timeout=None if writes else 0)
         return result.result()
 
     return waiting()

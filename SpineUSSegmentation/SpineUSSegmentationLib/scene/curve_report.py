@@ -1,7 +1,7 @@
 """The scoliosis report, with the earlier visits that the scene keeps for it."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from spineus.scoliosis import Measurement
 from spineus.scoliosis.history import History, in_order
 from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, in_background, on_a_thread, portion
 from SpineUSSegmentationLib.scene import keys
 from SpineUSSegmentationLib.scene.keys import Role, SavedSpine
 
@@ -86,10 +86,10 @@ def write_report(
     fitted = None
     if spine is not None:
         fitted = yield from portion(spine, 0, 0.6)
-        yield from portion(fitted.drawn(), 0.6, 0.8)
-    yield Progress(0.8, "Writing the report")
+        yield from portion(on_a_thread(fitted.drawn()), 0.6, 0.8)
     node, survey = state.node(Role.PROJECTION), state.get(keys.SURVEY)
-    write_curve_report(
+    write = partial(
+        write_curve_report,
         folder,
         measured,
         node and make_scan(np.array(slicer.util.arrayFromVolume(node)), ijk_to_ras(node)),
@@ -99,3 +99,4 @@ def write_report(
         parameters=survey.parameters if survey else None,
         record={"classifier": survey.classifier} if survey else None,
     )
+    yield from in_background(write, Progress(0.8, "Writing the report"), writes=True)

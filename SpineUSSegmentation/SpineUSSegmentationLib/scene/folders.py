@@ -1,11 +1,12 @@
 """Evaluating on a study's folder, with the settings and the classifier that the scene holds."""
 
+from functools import partial
 from pathlib import Path
 
 from spineus.mrml.state import State
 from spineus.report.study import write_study_report
 from spineus.segmentation import SegmentationParameters, load_classifier
-from spineus.steps import Steps, on_a_thread, portion
+from spineus.steps import Progress, Steps, in_background, on_a_thread, portion
 from spineus.study import Study
 from spineus.study.scoring import score_study
 from SpineUSSegmentationLib.scene import classifiers
@@ -26,4 +27,5 @@ def evaluate(
     scores, against = (yield from portion(steps, 0, 0.7 if is_compared else 1)), None
     if is_compared:
         against = yield from portion(on_a_thread(score_study(study, shipped, parameters)), 0.7, 1)
-    write_study_report(folder, scores, against)
+    write = partial(write_study_report, folder, scores, against)
+    yield from in_background(write, Progress(1, "Writing the report"), writes=True)
