@@ -5,6 +5,7 @@ import pytest
 
 from spineus.errors import InputError
 from spineus.scan import make_scan
+from spineus.scoliosis import survey_sweep
 from spineus.segmentation import SegmentationParameters, find_processes, segment
 from spineus.simulation import sample_frame
 from spineus.steps import finish
@@ -58,3 +59,10 @@ def test_the_papers_method_finds_them_too():
 def test_an_untracked_scan_is_refused():
     with pytest.raises(InputError, match="no tracking"):
         finish(find_processes(FRAME))
+
+
+def test_the_kept_pictures_give_the_projection_that_the_frames_would():
+    found = finish(find_processes(sweep(range(0, 24, 2))))
+    kept, anew = (finish(survey_sweep(each)) for each in (found, replace(found, pictures=None)))
+    assert np.abs(kept.projection.pixels.astype(int) - anew.projection.pixels).mean() < 1
+    assert kept.projection.pixels.any()

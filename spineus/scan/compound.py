@@ -1,6 +1,6 @@
 """Compounding a tracked sweep into a volume, or into a coronal projection of the back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -68,12 +68,19 @@ def reconstruct(
     return replace(volume, beam=("+i", "+j", "+k", "-i", "-j", "-k")[np.argmax([*along, *-along])])
 
 
-def project(scan: Scan, field: Field, axes: Axes, depths_mm: Array | None = None) -> Steps[Scan]:
+def project(
+    scan: Scan,
+    field: Field,
+    axes: Axes,
+    depths_mm: Array | None = None,
+    pictures: Mapping[int, Picture] | None = None,
+) -> Steps[Scan]:
     """The back seen from behind: the mean of a layer that starts `depths_mm` under each frame's
     skin. The spinous processes' shadows make a dark line in it.
 
     Pixels are [0, j, i], with j down the back and i toward the patient's right, given a start.
     The picture lies in RAS just in front of the layer, so that it hides no point from behind.
+    Frames that have `pictures` already are not read again.
     """
     right, front, up = axes.matrix
     sizes = np.array([PROJECTION_PIXEL_MM, PROJECTION_PIXEL_MM, 1.0])
@@ -82,7 +89,8 @@ def project(scan: Scan, field: Field, axes: Axes, depths_mm: Array | None = None
     tops = np.full(len(scan.pixels), PROJECTION_DEPTH_MM) if depths_mm is None else depths_mm
 
     def strip(frame: int) -> Strip:
-        picture = make_picture(scan, field, STRIP_STEP_MM, slice(frame, frame + 1))
+        picture = (pictures or {}).get(frame)
+        picture = picture or make_picture(scan, field, STRIP_STEP_MM, slice(frame, frame + 1))
         return Strip.of(picture, tops[frame])
 
     frames = distinct_frames(scan, usable_frames(scan)).tolist()

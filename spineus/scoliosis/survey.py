@@ -1,5 +1,6 @@
 """From a segmented sweep to its points and its picture of the back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from spineus.arrays import Array
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.parameters import Parameters, parameter
-from spineus.scan import Field, Scan
+from spineus.scan import Field, Picture, Scan
 from spineus.scan.axes import Axes, is_sagittal, sweep_axes
 from spineus.scan.compound import PROJECTION_DEPTH_MM, project
 from spineus.scan.picture import depths_in_field
@@ -87,7 +88,9 @@ def survey_sweep(
         )
         depths = np.interp(np.arange(len(scan.pixels)), detections.frames, usual)
         depths = ndimage.gaussian_filter1d(depths, SMOOTHING_FRAMES, mode="nearest")
-    projection = yield from project_under_tips(scan, field, axes, depths, parameters)
+    projection = yield from project_under_tips(
+        scan, field, axes, depths, parameters, segmentation.pictures
+    )
     return Survey(link(detections, axes), projection, depths)
 
 
@@ -105,11 +108,12 @@ def project_under_tips(
     axes: Axes,
     depths_mm: Array | None,
     parameters: ProjectionParameters | None = None,
+    pictures: Mapping[int, Picture] | None = None,
 ) -> Steps[Scan]:
     usual = np.full(len(scan.pixels), PROJECTION_DEPTH_MM)
     tops = usual if depths_mm is None else depths_mm + SHADOW_BELOW_MM
     deeper_mm = (parameters or ProjectionParameters()).projection_depth_mm
-    return project(scan, field, axes, tops + deeper_mm)
+    return project(scan, field, axes, tops + deeper_mm, pictures)
 
 
 def transverse_axes(scan: Scan, field: Field, start: str | None = None) -> Axes:

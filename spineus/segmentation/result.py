@@ -10,7 +10,7 @@ import numpy as np
 from spineus.arrays import Array
 from spineus.classes import Anatomy, View
 from spineus.findings import Finding
-from spineus.scan import Field, Scan
+from spineus.scan import Field, Picture, Scan
 from spineus.segmentation.labels import CLASSES, PROCESS
 from spineus.segmentation.parameters import SegmentationParameters
 from spineus.segmentation.windows import Window
@@ -87,6 +87,7 @@ class Segmentation:
     parameters: SegmentationParameters
     classifier_record: dict[str, Any]
     classes: tuple[Anatomy, ...] = CLASSES[1:]  # those that the labels may hold, by rising value
+    pictures: Mapping[int, Picture] | None = None  # by plane, where they are kept for a projection
 
     @property
     def frame_axis(self) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spineus.arrays import Array, transform_points
+from spineus.arrays import Array
 from spineus.checks import checked
 from spineus.classes import Anatomy
 from spineus.scan import Field, Picture, Scan, find_field
@@ -63,10 +63,11 @@ def find_processes(
     chosen, field = settled(chosen, classifier), field or find_field(scan)
     planes = distinct_frames(scan, usable_frames(scan))
     found: dict[int, Candidate | None] = {}
+    pictures: dict[int, Picture] = {}
 
     def read(some: Array, tips: Array) -> Steps[None]:
         def read_plane(plane: int) -> None:
-            picture = picture_for(classifier, scan, field, plane)
+            picture = pictures[plane] = picture_for(classifier, scan, field, plane)
             found[plane] = classifier.process_in(picture, chosen, _expected(picture, tips))
 
         yield from in_parallel(read_plane, some.tolist(), FINDING)
@@ -85,21 +86,21 @@ def find_processes(
     frames = tuple(FrameResult(n, None, 0, field_doubts=field.doubts) for n in planes.tolist())
     blank = dict.fromkeys(found, Drawing.of(np.zeros(field.shape_of(scan)[1:], np.uint8)))
     classes = (Anatomy.SPINOUS_PROCESS,)
-    unvoted = Segmentation(scan, field, blank, frames, chosen, classifier.record, classes)
+    unvoted = Segmentation(scan, field, blank, frames, chosen, classifier.record, classes, pictures)
     return (yield from agreed(unvoted, candidates, WIDER_VOTE * chosen.agreement_mm))
 
 
 def _expected(picture: Picture, tips: Array) -> Array | None:
     """The row and column at which the nearest `tips` put the spine, if there are any and they
     agree. They are in RAS, so a hand that slips aside does not lose it."""
-    origin, down, across = picture.to_ras([(0, 0, 0), (0, 1, 0), (0, 0, 1)])
-    down, across = down - origin, across - origin
-    normal = np.cross(down, across)
-    pose = np.eye(4)
-    pose[:3] = np.transpose([normal / np.linalg.norm(normal), down, across, origin])
-    places = transform_points(np.linalg.inv(pose), tips)
-    nearest = places[np.abs(places[:, 0]).argsort()[:GUIDES]]
-    nearest = nearest[np.abs(nearest[:, 0]) < REACH_MM, 1:]
+    if not len(tips):
+        return None
+    corners = picture.to_ras([(0, 0, 0), (0, 1, 0), (0, 0, 1)])
+    sides, offsets = corners[1:] - corners[0], tips - corners[0]
+    places = np.linalg.solve(sides @ sides.T, sides @ offsets.T).T
+    off_plane = np.linalg.norm(offsets - places @ sides, axis=1)
+    order = off_plane.argsort()[:GUIDES]
+    nearest = places[order[off_plane[order] < REACH_MM]]
     if not len(nearest) or (np.ptp(nearest, axis=0) * picture.spacing > AGREEING_MM).any():
         return None
     return np.asarray(nearest.mean(axis=0))

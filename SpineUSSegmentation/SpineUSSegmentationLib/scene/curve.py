@@ -113,7 +113,7 @@ def _finds(source: Source, settings: State, scan: Scan) -> Steps[Segmentation]:
     found = yield from find_processes(
         scan, parameters, classifiers.in_use(settings), source.field()
     )
-    return replace(found, scan=source.sample(), drawings={})
+    return replace(found, scan=source.sample(), drawings={}, pictures=None)
 
 
 def is_current(source: Source, settings: State) -> bool:
