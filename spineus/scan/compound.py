@@ -160,7 +160,7 @@ class Sums:
         flat = np.ravel_multi_index(tuple(voxels.astype(np.intp)), self.shape, mode="clip").ravel()
         changes = np.diff(samples, axis=0, prepend=first[1])
         np.add.at(self._sums, flat, (samples[own] - share[:, None] * changes[own]).ravel())
-        return flat
+        return np.asarray(flat)
 
     def means(self, flat: Array | slice) -> Array:
         """From 1 to 255, and 0 where nothing passed."""

@@ -177,14 +177,14 @@ def own_bones(volume):
     return folder
 
 
-def _labelled(folder, scale, seed):
+def _labelled(folder, scale, seed, classes=CLASSES[1:]):
     """Frames with their labels, of up to four people."""
     for number, example in enumerate(simulated_examples(round(LABELLED * scale), seed)):
         person = folder / f"person{number % 4}"
         person.mkdir(parents=True, exist_ok=True)
         write_scan(person / f"{number}.nrrd", example.scan)
-        labels, grid = example.labels, example.scan.ijk_to_ras
-        segments = [term(each.label) for each in CLASSES[1:]]
+        labels = sum((example.labels == each) * np.uint8(n) for n, each in enumerate(classes, 1))
+        grid, segments = example.scan.ijk_to_ras, [term(each.label) for each in classes]
         write_segmentation(person / f"{number}.seg.nrrd", labels, grid, segments)
 
 
@@ -203,4 +203,5 @@ KINDS = {
     "angles": ("angles", _angles),
     "spines": ("spines", _spines),
     "labelled": ("labelled", _labelled),
+    "all labelled": ("all-labelled", partial(_labelled, classes=CLASSES)),  # other tissue too
 }

@@ -114,7 +114,7 @@ def learn(path):
     return click(panel(SEGMENTATION, path / "person0/0.nrrd"), "From folder...", path)
 
 
-@row("Panel: Learn from a folder, by LDA", "labelled", sizes=LARGER)
+@row("Panel: Learn from a folder, by LDA", "all labelled", sizes=LARGER)
 def learn_by_lda(path):
     user = panel(SEGMENTATION, path / "person0/0.nrrd")
     user.choose("Method", "lda")
