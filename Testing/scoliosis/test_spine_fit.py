@@ -11,6 +11,7 @@ from spineus.errors import InputError
 from spineus.findings import Verdict
 from spineus.findings.back import BackDoubt, BackFailure, FollowUp, LevelEvidence
 from spineus.findings.curve import Doubt
+from spineus.io import read_scan
 from spineus.registration.back import Name, fit_back, fit_sweep, restore_back, stored_back
 from spineus.registration.matching import to_scan
 from spineus.registration.sweep import observe_sweep
@@ -238,6 +239,14 @@ def test_frames_of_noise_give_no_spine(scan):
     some = scan.frames(slice(0, 80))
     noise = np.random.default_rng(0).integers(40, 120, some.pixels.shape, np.uint8)
     assert finish(fit_sweep(replace(some, pixels=noise), "sacrum")).verdict == "failed"
+
+
+def test_a_sweep_along_a_real_leg_bone_gives_no_spine(shared):
+    frame = read_scan(shared / "cases/real-ct/fibula15.png").pixels[0, ::2, ::2]
+    poses = np.tile(np.diag([0.32, 0.32, 0.32, 1]), (60, 1, 1))
+    poses[:, 2, 3] = 2.2 * np.arange(60)
+    leg = finish(fit_sweep(make_scan(np.array([frame] * 60), poses=poses), "sacrum"))
+    assert notes(leg) == [BackFailure.NO_SPINE]
 
 
 def test_follow_up_tells_a_progression_from_a_repeat_and_from_another_person(measurement):

@@ -73,6 +73,8 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
     is_sure = level_lead >= SURE_NATS and best.variant.odd_region != "L"
     # Bright matter that is no bone lowers the echoes' agreement alone, so the shadows count too.
     is_lost = bool(np.dot(AGREEMENT_SHARES, (echoes, shadows)) < limits.no_spine)
+    is_human = SIZES[0] <= size <= SIZES[1]
+    is_lost |= echoes < limits.faint and not is_human  # a long bone draws a giant's processes
     failures = {
         BackFailure.UPSIDE_DOWN(start=start): head_lead < -UPSIDE_DOWN_NATS,
         BackFailure.NO_SPINE(): is_lost and head_lead >= -UPSIDE_DOWN_NATS,
@@ -87,7 +89,7 @@ def judged(fit: Fit, seen: SweepObservation, found: Counts) -> Fit:
         BackDoubt.UPSIDE_DOWN(start=start): head_lead < HEAD_NATS,
         BackDoubt.LEVELS_GUESSED(): not (is_sure or found.name),
         BackDoubt.POOR_BONES(levels=", ".join(lost)): bool(lost),
-        FitDoubt.SIZE(size=size): not SIZES[0] <= size <= SIZES[1],
+        FitDoubt.SIZE(size=size): not is_human,
         FitDoubt.LANDMARK_MISSED(mm=miss): miss > LARGEST_MISS_MM,
     }
     is_kept = bool(found.name and found.name.nearest_level(fit.spine) == found.name.level)
