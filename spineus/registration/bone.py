@@ -9,6 +9,7 @@ import numpy as np
 from spineus.arrays import Array
 from spineus.classes import COMPLEXES, Anatomy
 from spineus.features.bone_network import BoneMaps, map_bone, readings_of
+from spineus.features.complexes import FAINT, is_posterior
 from spineus.features.enhance import FILTERS, BoneFilter
 from spineus.network import Network, shipped_predictor
 from spineus.parameters import DEFAULT_METHOD, Parameters, parameter
@@ -16,7 +17,7 @@ from spineus.registration.ridges import bright_ridges, shadowing, thin, weigh
 from spineus.scan import Field, Picture, Scan, make_picture
 from spineus.steps import Progress, Steps, finish, in_background, portion
 
-FAINT_COMPLEX, CLEAR_COMPLEX = 0.12, 0.35  # chances: the least trace of one, and a plain one
+CLEAR_COMPLEX = 0.35  # the chance of a plain one
 COMPLEX_MM = 6.0  # from the first trace of a complex to the last
 
 
@@ -107,15 +108,14 @@ class Bone:
             return np.zeros((0, 3))
         posterior, anterior = (self.predicted.complexes[each] for each in COMPLEXES)
         planes, columns = np.nonzero(posterior.max(axis=1) > CLEAR_COMPLEX)
-        own, other = posterior[planes, :, columns], anterior[planes, :, columns]
-        below_first_mm = self.picture.spacing * (
-            np.arange(own.shape[1]) - (own + other > FAINT_COMPLEX).argmax(axis=1)[:, None]
-        )
-        own, other = (each * (below_first_mm < COMPLEX_MM) for each in (own, other))
-        crest = np.maximum(own - CLEAR_COMPLEX / 2, 0)
-        is_sure = (own.max(axis=1) > CLEAR_COMPLEX) & (own.sum(axis=1) > 3 * other.sum(axis=1))
-        rows = crest[is_sure] @ np.arange(own.shape[1]) / crest[is_sure].sum(axis=1)
-        return self.picture.to_ras(np.c_[planes[is_sure], rows, columns[is_sure]])
+        own, other = (each[planes, :, columns].T for each in (posterior, anterior))
+        rows = np.arange(len(own))
+        below_first_mm = self.picture.spacing * (rows[:, None] - (own + other > FAINT).argmax(0))
+        crest = np.maximum(own * (below_first_mm < COMPLEX_MM) - CLEAR_COMPLEX / 2, 0)
+        peaks = rows @ crest / (crest.sum(axis=0) + 1e-9)
+        is_sure = is_posterior(*(x[..., None] for x in (own, other, peaks)), self.picture.spacing)
+        is_sure &= crest.max(axis=0) > CLEAR_COMPLEX / 2
+        return self.picture.to_ras(np.c_[planes, peaks, columns][is_sure])
 
     @cached_property
     def _pixels(self) -> tuple[Array, ...]:

@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 from spineus.arrays import Array
 from spineus.classes import BONES, COMPLEXES, Anatomy, View
 from spineus.errors import InputError
+from spineus.features.complexes import FAINT
 from spineus.network import SHIPPED, Maps, Network, Tip, chances_of
 from spineus.scan import Kind, Picture, Scan
 from spineus.segmentation.labels import CLASSES
@@ -22,7 +23,7 @@ from spineus.segmentation.reading import read_frame, read_tip, spine_share, stro
 from spineus.segmentation.result import Candidate
 from spineus.segmentation.shadow import draw_shadow
 from spineus.segmentation.surfaces import draw_surfaces
-from spineus.segmentation.windows import FAINT, Window, find_windows
+from spineus.segmentation.windows import Window, find_windows
 
 TIP_REACH_MM = 3.0
 TIP_BLUR_MM = 1.5  # neighbouring pixels share one tip's chance

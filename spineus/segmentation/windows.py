@@ -13,19 +13,16 @@ from scipy import ndimage
 
 from spineus.arrays import Array
 from spineus.classes import Anatomy, View
+from spineus.features.complexes import BAND_MM, CANAL_MM, FAINT, is_posterior, share_of
 from spineus.findings import Finding
 from spineus.findings.windows import WindowNote
 from spineus.scan import Picture
 
-FAINT = 0.12  # the least chance that counts as a trace of a complex
 SURE = 0.7  # under this confidence, a person should look
 NARROWEST_MM = 2.0
-BAND_MM = 2.5  # how far a complex's echo reaches above and below its peak
 WHOLE_BAND_MM = 2.5  # the chance of a certain complex, summed along the beam
 SIDE_MM, UNDER_MM = 1.0, 3.0  # of field, that a window needs beside and under it
-CANAL_MM = 25.0  # the anterior complex lies within this of the posterior one
 FLOOR_WEIGHT = 0.6  # of the anterior complex, as evidence for a faint posterior one above it
-LEAST_POSTERIOR_SHARE = 0.75  # of the chance that a band is either complex
 LAMINA_REACH_MM = 15.0  # beside the window, and
 LAMINA_HEIGHTS_MM = (1.0, 30.0)  # above its complex
 CLEAR_BONE = 0.3
@@ -103,10 +100,9 @@ class _Band:
         line = (self.lines[0] + self.lines[-1]) / 2
         return float(np.interp(line, self.lines, self.rows)), float(line)
 
-    def share(self, one: Array, other: Array) -> float:
-        """Of two maps' sum along this band, that of the first."""
-        at = np.rint(self.rows).astype(int), self.lines
-        return float(one[at].sum() / (one[at].sum() + other[at].sum() + 1e-9))
+    def within(self, one: Array, other: Array) -> tuple[Array, Array, Array]:
+        """Two maps on its lines alone, and its rows."""
+        return one[:, self.lines], other[:, self.lines], self.rows
 
     def hides(self, other: "_Band") -> bool:
         shares_lines = self.lines[0] <= other.lines[-1] and other.lines[0] <= self.lines[-1]
@@ -124,7 +120,7 @@ def find_windows(
     )
     lines = _Lines(picture, posterior.shape[1])
     traces = _bands(np.minimum(posterior + anterior, 1), picture.spacing)
-    floors = [band for band in traces if band.share(anterior, posterior) > 0.5]
+    floors = [band for band in traces if share_of(*band.within(anterior, posterior)) > 0.5]
     bands = [
         band
         for band in (_supported(each, floors, picture.spacing) for each in traces)
@@ -133,7 +129,8 @@ def find_windows(
     first = [band for band in bands if not any(other.hides(band) for other in bands)]
 
     def is_clear(band: _Band) -> bool:
-        return lines.shows_under(band) and _is_posterior(band, posterior, anterior, picture.spacing)
+        maps = band.within(posterior, anterior)
+        return lines.shows_under(band) and bool(is_posterior(*maps, picture.spacing))
 
     windows = [
         lines.window(band, is_clear(band), laminae, view)
@@ -172,15 +169,6 @@ def _supported(band: _Band, floors: Sequence[_Band], spacing_mm: float) -> _Band
     ]
     doubt = (1 - band.confidence) * (1 - FLOOR_WEIGHT * max(support, default=0))
     return replace(band, confidence=1 - doubt)
-
-
-def _is_posterior(band: _Band, posterior: Array, anterior: Array, spacing_mm: float) -> bool:
-    """It must look like the posterior complex, and have no trace of another above it."""
-    if band.share(posterior, anterior) < LEAST_POSTERIOR_SHARE:
-        return False
-    height_mm = (band.rows - np.arange(len(posterior))[:, None]) * spacing_mm
-    above = (height_mm > 2 * BAND_MM) & (height_mm < CANAL_MM)
-    return bool((posterior[:, band.lines] * above).max(axis=0).mean() < FAINT)
 
 
 @dataclass(frozen=True, eq=False)
