@@ -5,7 +5,7 @@ from scipy.linalg import block_diag
 from spineus.registration import Estimate
 from spineus.registration.placement import Placement
 from spineus.registration.prior import prior
-from spineus.registration.solver import contacts, normal_equations, residuals, solve
+from spineus.registration.solver import OVERLAP_MM, contacts, normal_equations, residuals, solve
 from spineus.shape import SpineModel, similarity
 
 MODEL = SpineModel.load()
@@ -91,11 +91,21 @@ def test_vertebrae_that_overlap_are_pushed_apart():
         return -meshes["L3"].distances(meshes["L4"].vertices).min()
 
     spine = Placement.mean(MODEL)
-    spine.poses[3:, 1, 3] -= 3.5
-    assert deepest(spine) > 1.5
+    spine.poses[3:, 1, 3] -= 4.5
+    assert deepest(spine) > 2
     for _ in range(3):
         spine = solve(spine, contacts(spine, 1), 0.01)
-    assert deepest(spine) < 0.5
+    assert deepest(spine) < OVERLAP_MM + 0.7
+
+
+def test_the_clefts_are_the_walls_of_the_facet_joints_and_not_the_laminae():
+    spine = Placement.mean(MODEL)
+    walls = MODEL.region("left inferior articular surface", "L3")
+    assert np.isin(walls, spine.clefts()).mean() > 0.5
+    assert np.isin(MODEL.laminae("L3"), spine.clefts()).mean() < 0.2
+    spine = Placement.mean(MODEL)
+    spine.poses[3:, 2, 3] -= 40
+    assert not np.isin(walls, spine.clefts()).any()
 
 
 @pytest.mark.parametrize("deviations", [(1, 1, 1), (3, 1, 0.5), (4, 0.1, 0.1)])

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spineus.arrays import Array
 from spineus.classes import Anatomy
@@ -36,16 +37,19 @@ class Matches(NamedTuple):
 
 
 def to_scan(
-    observations: Sequence[Observation], spine: Placement, reach_mm: float
+    observations: Sequence[Observation], spine: Placement, reach_mm: float, spared: ArrayLike = ()
 ) -> list[Residuals]:
-    """Both searches in every observation. All that draws on one vertex becomes one residual."""
+    """Both searches in every observation. All that draws on one vertex becomes one residual.
+
+    Nothing draws on the `spared` vertices, though they keep their echoes from drawing others.
+    """
     found = [
         search(each, spine, visible, reach_mm)
         for each, visible in ((each, each.visible(spine)) for each in observations)
         for search in (_to_points, _along_normals)
     ]
     ids, mm, inliers = map(np.concatenate, zip(*found, strict=True))
-    inliers = inliers * ~np.isin(ids, spine.model.beside_ribs)
+    inliers = inliers * ~np.isin(ids, np.append(spine.model.beside_ribs, spared))
     total, moment = np.bincount(ids, inliers), np.bincount(ids, inliers * mm)
     ids = np.flatnonzero(total > 0)
     weights = total[ids] / (ECHO_SD_MM**2 + reach_mm**2)

@@ -15,6 +15,8 @@ from spineus.shape import Mesh, SpineModel, similarity
 from spineus.shape.anatomy import gap_axes
 from spineus.shape.similarity import TWIST
 
+FACING_WITHIN_MM, CLEFT_MM = 4.0, 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Placement:
@@ -69,6 +71,25 @@ class Placement:
         """Of some of the vertices. It serves one search, so it is built for speed of building."""
         points = self.vertices.take(vertices, axis=0)
         return KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+
+    @cached_property
+    def facing(self) -> list[Array]:
+        """For each gap, pairs (2, n) of an upper and a lower vertex that lie close together."""
+        return [
+            np.hstack([self._nearest(above, below), self._nearest(below, above)[::-1]])
+            for above, below in self.model.borders
+        ]
+
+    def _nearest(self, own: Array, other: Array) -> Array:
+        points = self.vertices[own]
+        distance, nearest = self.tree(other).query(points, distance_upper_bound=FACING_WITHIN_MM)
+        return np.array([own[distance < np.inf], other[nearest[distance < np.inf]]])
+
+    def clefts(self) -> Array:
+        """The vertices so near to another bone that a beam blurs the two into one surface."""
+        pairs = np.hstack(self.facing)
+        apart = np.linalg.norm(np.subtract(*self.vertices[pairs]), axis=1)
+        return np.unique(pairs[:, apart < CLEFT_MM])
 
     def facets(self) -> Array:
         """Where the facet joints usually lie on these vertebrae: (gaps, left and right, 3)."""

@@ -12,8 +12,7 @@ from spineus.registration.prior import prior
 from spineus.shape.similarity import TWIST
 
 DAMPING = np.array([0.5, 0.5, 0.5, 40, 40, 40, 1]) ** -2.0  # keeps a step finite with no data
-CLEARANCE_MM = 0.2
-FACING_WITHIN_MM = 4.0
+OVERLAP_MM = 0.5  # as much as the meshes of a real joint show, where its bones touch
 
 
 @dataclass(frozen=True)
@@ -67,19 +66,11 @@ def normal_equations(
 def contacts(spine: Placement, firmness: float) -> list[Residuals]:
     """Push apart neighbouring vertebrae wherever one has entered the other."""
     terms = []
-    for gap, (above, below) in enumerate(spine.model.borders):
-        a, b = np.hstack([_facing(spine, above, below), _facing(spine, below, above)[::-1]])
+    for gap, (a, b) in enumerate(spine.facing):
         apart = (spine.normals[b] - spine.normals[a]) / 2
-        depth = CLEARANCE_MM - np.vecdot(spine.vertices[a] - spine.vertices[b], apart)
+        depth = np.vecdot(spine.vertices[b] - spine.vertices[a], apart) - OVERLAP_MM
         inside = (depth > 0) & (np.vecdot(apart, apart) > 0.5)  # and the two surfaces face
         apart = apart[inside] * firmness
         rows = spine.jacobian(gap, a[inside], apart), -spine.jacobian(gap + 1, b[inside], apart)
         terms.append(Residuals(gap, np.hstack(rows), depth[inside] * firmness))
     return terms
-
-
-def _facing(spine: Placement, own: Array, other: Array) -> Array:
-    """Pairs (2, n) of a vertex and the nearest of the others, where there is one close by."""
-    points = spine.vertices[own]
-    distance, nearest = spine.tree(other).query(points, distance_upper_bound=FACING_WITHIN_MM)
-    return np.array([own[distance < np.inf], other[nearest[distance < np.inf]]])
