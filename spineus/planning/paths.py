@@ -11,6 +11,7 @@ from spineus.findings import Finding
 from spineus.findings.plan import Flag, NoPath
 from spineus.planning import depths
 from spineus.planning.bedside import Entry, entry_at
+from spineus.planning.interspinous import room_between
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import FACET, LIMIT_MM, MEDIAL_BRANCH, MIDLINE, PARAMEDIAN, Target
 from spineus.shape import SIDES, Gap, Level
@@ -27,9 +28,13 @@ BESIDE_JOINT = (PARAMEDIAN, MEDIAL_BRANCH)
 STEP_DEG, MIDLINE_STEP_DEG = 5.0, 2.5  # a path between two processes has least room
 # A window is a space, so a path may pass this far above or below its widest point.
 RAISED_MM: dict[str, ArrayLike] = {MIDLINE: np.arange(-6, 6.1, 0.75), PARAMEDIAN: (0, -2, 2)}
-MM_PER_RAISED_MM = 0.1  # the clearance that is given up to pass a mm nearer to that point
+# The edges of two processes come closest in the very midline, and the ligament is wider than that.
+ASIDE_MM: dict[str, ArrayLike] = {MIDLINE: (0, -2, 2)}
+# The clearance that is given up to pass a mm nearer to that point: from the side, and from above.
+MM_PER_OFFSET_MM = (0.1, 0.05)
 MM_PER_DEGREE = 0.02  # the clearance that is given up to come a degree nearer the usual angle
 AMPLE_MM = 3.0  # more clearance than this is no reason to leave the usual angle
+MOST_LINES = 150
 STEP_MM = 0.5
 FINE_MM = 8.0
 CANAL_REACH_MM, BONY_MM, LONGEST_MM = 20.0, 55.0, 150.0  # how far back each is sought
@@ -69,18 +74,23 @@ def best_path(
 ) -> NeedlePath | Finding:
     """Or why there is none. `other_levels` are fits that a misstated level would make right."""
     gap, axes = _gap_of(around, target.level), _axes_at(around, target.level)
-    angles, raised, cost = _candidates(target.kind)
+    angles, offsets, cost = _candidates(target.kind)
     goal = around.fit.cleft(target.level, target.side) if target.kind == FACET else target.ras
-    outward, aims = _outward(angles, target.side, axes), goal + raised[:, None] * axes[2]
+    outward, aims = _outward(angles, target.side, axes), goal + offsets @ axes[::2]
     # Every step counts near the end. Further back, bone curves too gently for that.
     back = np.r_[np.arange(0, FINE_MM, STEP_MM), np.arange(FINE_MM, BONY_MM, 3 * STEP_MM)]
     points = aims[:, None] + back[:, None] * outward[:, None]
-    distance, margins = around.room(points)
+    if target.kind == MIDLINE:
+        kept = _widest(around, points)
+        angles, cost, outward, aims, points = (
+            x[kept] for x in (angles, cost, outward, aims, points)
+        )
     near = back[back < CANAL_REACH_MM]
     to_canal = around.to_canal(gap, points[:, : len(near)])
     # Every path stops short of the canal by the target's uncertainty.
     short_mm = target.radius95_mm + BEFORE_CORD_MM * (Flag.CORD() in target.flags)
     stop = np.max(back[1 : len(near) + 1] * (to_canal < short_mm), axis=1)
+    distance, margins = _room(around, target, points, np.gradient(back) * (back >= stop[:, None]))
     measured_from, allowed = np.zeros(len(angles)), stop < CANAL_REACH_MM
     if target.kind in ON_BONE:
         stop = np.maximum(stop, np.max(back * (distance < CONTACT_MM), axis=1))
@@ -92,6 +102,8 @@ def best_path(
     # Beside a vague target lie the articular processes, which vary by more than a fit knows.
     vagueness = VAGUE_ROOM * max(target.radius95_mm - LIMIT_MM, 0)
     allowed &= clearance > least_clearance_mm + vagueness * (target.kind in BESIDE_JOINT)
+    # The clearance between two processes has weighed the other levels' bone already.
+    least_mm = -np.inf if _is_interspinous(around, target) else least_clearance_mm
     why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - cost
     for best in np.flatnonzero(allowed)[np.argsort(-merit[allowed], kind="stable")]:
         line, end = points[best, free[best]], ends[best]
@@ -99,7 +111,7 @@ def best_path(
         # The pelvis and the ribs are in no model, and may lie anywhere up to the skin.
         if not start or around.to_echoes(np.linspace(line[0], start[0], 150)).min() <= ECHO_MM:
             continue
-        if not all(_is_safe(other, line, end, least_clearance_mm) for other in other_levels):
+        if not all(_is_safe(other, line, end, least_mm) for other in other_levels):
             why = NoPath.BLOCKED_AT_ANOTHER_LEVEL()
             continue
         room = float(distance[best, margins[best].argmin()]), float(clearance[best])
@@ -118,7 +130,7 @@ def measure_path(around: Surroundings, entry: Array, end: Array, target: Target)
     angles = np.degrees(np.arctan2([-side * aside, up], [forward, np.hypot(aside, forward)]))
     spared = min(APPROACH_MM * (target.kind in ON_BONE), depth_mm)
     points = end + np.arange(spared, depth_mm + STEP_MM, STEP_MM)[:, None] * outward
-    distance, margins = around.room(points)
+    distance, margins = _room(around, target, points, np.ones(len(points)))
     room = (
         float(distance.min()),
         float(min(margins.min(), around.to_echoes(points).min() - ECHO_MM)),
@@ -127,6 +139,24 @@ def measure_path(around: Surroundings, entry: Array, end: Array, target: Target)
     medial, cephalad = angles.tolist()
     path = NeedlePath(entry, end, extrapolated, depth_mm, medial, cephalad, *room)
     return _for_the_bedside(around, path, target)
+
+
+def _room(
+    around: Surroundings, target: Target, lines: Array, lengths: Array
+) -> tuple[Array, Array]:
+    if _is_interspinous(around, target):
+        return room_between(around, target.level, lines, lengths)
+    return around.room(lines)
+
+
+def _is_interspinous(around: Surroundings, target: Target) -> bool:
+    """Whether the processes beside it are inferred from the scan. A patient's own are known."""
+    return target.kind == MIDLINE and target.imaged and around.fit.model.mode_count > 0
+
+
+def _widest(around: Surroundings, lines: Array) -> Array:
+    """Those worth measuring closely, by a few of their points."""
+    return np.argsort(-around.to_bone(lines[:, 8:40:4])[0].min(axis=1), kind="stable")[:MOST_LINES]
 
 
 def _for_the_bedside(around: Surroundings, path: NeedlePath, target: Target) -> NeedlePath:
@@ -167,13 +197,13 @@ def _axes_at(around: Surroundings, level: str) -> Array:
 
 
 def _candidates(kind: str) -> tuple[Array, Array, Array]:
-    """The pairs of angles to try, the mm above the target, and the cost of each in clearance."""
+    """The pairs of angles to try, the mm right of the target and above it, and the cost of each."""
     step = MIDLINE_STEP_DEG if kind == MIDLINE else STEP_DEG
     tried = [np.arange(least, most + 1.0, step) for least, _, most in ANGLES[kind]]
-    grid = np.stack(np.meshgrid(*tried, RAISED_MM.get(kind, 0)), axis=-1).reshape(-1, 3)
-    angles, raised = grid[:, :2], grid[:, 2]
+    grid = np.meshgrid(*tried, ASIDE_MM.get(kind, 0), RAISED_MM.get(kind, 0))
+    angles, offsets = np.hsplit(np.stack(grid, axis=-1).reshape(-1, 4), 2)
     unusual = np.linalg.norm(angles - np.array(ANGLES[kind])[:, 1], axis=1)
-    return angles, raised, MM_PER_DEGREE * unusual + MM_PER_RAISED_MM * np.abs(raised)
+    return angles, offsets, MM_PER_DEGREE * unusual + np.abs(offsets) @ MM_PER_OFFSET_MM
 
 
 def _outward(angles: Array, side: str, axes: Array) -> Array:

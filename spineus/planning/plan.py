@@ -1,6 +1,7 @@
 """An injection plan: every target, and a path only where the scan supports one."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -95,10 +96,11 @@ def plan_injection(
     others = []
     if wanted and not (level_confirmed or fit.level_seen):
         fitting = Progress(0.1, "Fitting the levels above and below")
-        others = yield from in_background(lambda: [*map(Surroundings, fit.beside)], fitting)
+        others = yield from in_background(lambda: around.of_others(fit.beside), fitting)
     for done, target in enumerate(wanted):
-        yield Progress(0.2 + 0.8 * done / len(wanted), "Searching for needle paths")
-        found = best_path(around, target, chosen.least_clearance_mm, others)
+        searching = Progress(0.2 + 0.8 * done / len(wanted), "Searching for needle paths")
+        search = partial(best_path, around, target, chosen.least_clearance_mm, others)
+        found = yield from in_background(search, searching)
         if isinstance(found, NeedlePath):
             plan.paths[target.name] = found
         else:

@@ -1,5 +1,6 @@
 """What a needle must reckon with: the fitted bone, the bone in the scan, the canal and the skin."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from spineus.shape import Gap
 from spineus.shape.anatomy import gap_axes
 
 FAR_MM = 8.0  # bone further off than this counts as being this far
+UNSEEN_MM = 30.0  # and likewise seen bone, from a vertex
 UNDER_PROBE_MM, DENT_MM = 3.0, 10.0
 LEVEL_SKIN_MM = 40.0  # along the back: so much skin is taken to lie at one depth
 DEVIATIONS = 1.65  # of a surface along its normal: it stands out further one time in 20
@@ -33,6 +35,7 @@ class Surroundings:
         self._bone = KDTree(spine.vertices[self._corners].mean(axis=1), balanced_tree=False)
         self._normals = unit(spine.normals[self._corners].mean(axis=1))
         self._canals: dict[str, Array] = {}
+        self._others: dict[Fit, Surroundings] = {}
 
     def to_bone(self, points: Array) -> tuple[Array, Array]:
         """Millimetres to the nearest bone, negative inside it, and a vertex of the spine there."""
@@ -54,14 +57,28 @@ class Surroundings:
         """
         distance, vertices = self.to_bone(points)
         near, margins = distance < FAR_MM, distance.copy()
-        scales = [
-            np.where(each.holds(at), np.interp(each.evidence(at)[0], SHADOWS, IN_SHADOWS), np.nan)
-            for each in self.fit.observations
-            for at in [points[near]]
-        ]
-        scale = np.nan_to_num(np.fmin.reduce(scales), nan=UNIMAGED)
+        shadow = self.shadow(points[near])
+        scale = np.nan_to_num(np.interp(shadow, SHADOWS, IN_SHADOWS), nan=UNIMAGED)
         margins[near] -= DEVIATIONS * scale * self._deviations[vertices[near]]
         return distance, margins
+
+    def shadow(self, points: Array) -> Array:
+        """The least chance of a shadow in any scan, or NaN outside them all."""
+        scans = self.fit.observations
+        chances = [np.where(x.holds(points), x.evidence(points)[0], np.nan) for x in scans]
+        return np.asarray(np.fmin.reduce(chances))
+
+    @cached_property
+    def unseen_mm(self) -> Array:
+        """From each vertex to the nearest that was seen."""
+        vertices, seen = self.fit.spine.vertices, np.concatenate(list(self.fit.seen.values()))
+        distance, _ = KDTree(vertices[seen]).query(vertices, distance_upper_bound=UNSEEN_MM)
+        return np.asarray(np.minimum(distance, UNSEEN_MM))
+
+    def of_others(self, fits: Sequence[Fit]) -> list["Surroundings"]:
+        """Of other fits of the same scans, each made once."""
+        self._others |= {fit: Surroundings(fit) for fit in fits if fit not in self._others}
+        return [self._others[fit] for fit in fits]
 
     def to_canal(self, gap: str, points: Array) -> Array:
         """At least this many mm outside the hull of two vertebrae's canals; negative inside."""

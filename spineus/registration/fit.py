@@ -132,6 +132,18 @@ class Fit:
             placed = [(each.problem.gap, each.spine.moved(motion)) for each in self.anchor.beside]
         return [Fit(Problem(self.observations, gap), spine, spine) for gap, spine in placed]
 
+    def beside_at(self, gap: str) -> list["Fit"]:
+        """Such fits that hold both bones of a gap. One far from the stated level gets its own."""
+        index = self.model.gaps.index(Gap(gap))
+        if abs(step := index - self.problem.gap) > 1:
+            return self._centred[index].beside
+        return [x for x in self.beside if 0 <= x.problem.gap + step < len(x.model.gaps)]
+
+    @cached_property
+    def _centred(self) -> list["Fit"]:
+        problems = (replace(self.problem, gap=gap) for gap in range(len(self.model.gaps)))
+        return [replace(self, problem=each, anchor=None) for each in problems]
+
     @cached_property
     def precision(self) -> Precision:
         return self.problem.posterior(self.spine)

@@ -1,0 +1,33 @@
+"""The room on a line between two spinous processes.
+
+Their facing edges lie along the beam and give no echo, and where they once touched they grow spurs
+that no shape mode describes. So one fit's own uncertainty says little of that room. Three things
+say more: other fits of the same bones, how far the edges lie from seen bone, and the shadow on the
+line. The weights were set against the true bone of simulated volumes.
+"""
+
+import numpy as np
+
+from spineus.arrays import Array
+from spineus.planning.surroundings import FAR_MM, Surroundings
+
+DETAIL_MM = 0.6  # that even a seen edge may stand out
+PER_UNSEEN_MM = 0.12  # and so much more for each mm from the nearest seen bone
+IN_SHADOW_MM = 4.5  # and so much more where the line surely lies in a shadow
+NARROWS_MM = 1.5  # a stretch that is this much wider counts 1/e as much
+MOST_WIDER_MM = 3.0  # than the fit itself, that another fit is believed to be
+
+
+def room_between(
+    around: Surroundings, gap: str, lines: Array, lengths: Array
+) -> tuple[Array, Array]:
+    """As `Surroundings.room`, for lines (..., points, 3). Each point stands for its `lengths`."""
+    distance, vertices = around.to_bone(lines)
+    others = [each.to_bone(lines)[0] for each in around.of_others(around.fit.beside_at(gap))]
+    agreed = np.minimum([distance, *others], distance + MOST_WIDER_MM).mean(axis=0)
+    doubt = PER_UNSEEN_MM * around.unseen_mm[vertices]
+    doubt += IN_SHADOW_MM * np.nan_to_num(around.shadow(lines))
+    # Over the narrows as a whole, since one pixel's shadow is noisy.
+    weights = np.exp(-distance / NARROWS_MM) * lengths * (distance < FAR_MM)
+    doubt = np.vecdot(weights, doubt) / (weights.sum(axis=-1) + 1e-9)
+    return distance, np.minimum(agreed - doubt[..., None], distance) - DETAIL_MM
