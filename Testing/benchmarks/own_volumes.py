@@ -74,7 +74,7 @@ class OwnVolumes:
         self.model_without = cache(self._model_without)
 
     @classmethod
-    def from_command_line(cls, description, *more, count=84):
+    def from_command_line(cls, description, *more, count=148):
         """The volumes, and the options. `more` are further positional paths."""
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("data", type=Path, help="holds the folders spines and vertebrae")

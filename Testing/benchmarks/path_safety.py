@@ -1,6 +1,6 @@
 """Check targets and needle paths against all the true bone of simulated volumes.
 
-    python Testing/benchmarks/path_safety.py DATA CACHE [--count 84]
+    python Testing/benchmarks/path_safety.py DATA CACHE [--count 148]
 
 Each volume of own_volumes.py is planned at its true level, and at a misstated one: L3-L4 for the
 lumbosacral and the thoracolumbar scans, and else a neighbour. A target's true place is where the
@@ -16,7 +16,7 @@ from own_volumes import OwnVolumes
 from scipy.spatial import KDTree
 
 from spineus.planning import plan_injection
-from spineus.planning.paths import ANGLES, APPROACH_MM, ON_BONE
+from spineus.planning.paths import ANGLES, APPROACH_MM, ASIDE_MM, ON_BONE
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import FACET, MIDLINE, find_targets
 from spineus.registration import Fit, patient_model, register, register_bones
@@ -74,11 +74,12 @@ class Truth:
     def patient(self):
         return Patient(Back.from_meshes(self.case.truth))
 
-    def has_midline_path(self, target):
+    def has_midline_path(self, target, aside_mm=0):
         fit = self.around.fit
-        _, front, up = fit.spine.axes(fit.model.gaps.index(target.level))
+        right, front, up = fit.spine.axes(fit.model.gaps.index(target.level))
+        aim = target.ras + aside_mm * right
         lines = [
-            target.ras + mm * up - np.outer(range(45), np.cos(angle) * front + np.sin(angle) * up)
+            aim + mm * up - np.outer(range(45), np.cos(angle) * front + np.sin(angle) * up)
             for angle, mm in product(np.radians(np.arange(-10, 41, 2.5)), range(-6, 7))
         ]
         return self.to_bone(np.array(lines)).min(axis=1).max() >= ROOM_MM
@@ -100,6 +101,10 @@ def tally(counts, plan, truth, is_true_level):
                 row["offered, where 2 mm of room exists"].append(name in plan.paths)
                 if truth.case.flexed:
                     row["of those flexed"].append(name in plan.paths)
+            if target.kind == MIDLINE and any(
+                truth.has_midline_path(true, mm) for mm in ASIDE_MM[MIDLINE]
+            ):
+                row["or exists as far aside as a path may lie"].append(name in plan.paths)
         if target.kind in ANGLES and (path := plan.paths.get(name)):
             room, canal_mm = truth.clearance(path, target.kind), truth.canal_mm(path)
             row["clear of bone"].append(room > 0)

@@ -1,6 +1,6 @@
 """Fit simulated volumes of real spines, each with its person left out of the model.
 
-    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 84]
+    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 148]
 
 The volumes are those of own_volumes.py. Each is also fitted with its own bones, as a CT in the
 other posture would give them.

@@ -1,7 +1,7 @@
 """What a scan says about its own level: the gap under the probe is fitted under other names too.
 
-Neighbouring lumbar vertebrae are too alike for a statistical model to tell apart. The sacrum is
-not, nor are the thoracic vertebrae, nor a patient's own bones.
+Neighbouring lumbar vertebrae are so alike that a statistical model can at most speak against a
+name. The sacrum and a patient's own bones can also bear one out.
 """
 
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ from spineus.steps import Progress, Steps, finish
 GAPS = tuple(map(Gap.between, Level.usual("T10", "L5"), Level.usual("T11", "S1")))
 LUMBOSACRAL = GAPS[-1]
 UNLIKE_GAPS = (Gap("T12-L1"), Gap("L3-L4"), LUMBOSACRAL)  # one of each kind
-CONTENDS_WITHIN = 0.05  # of the stated level's score, before any change of shape
+CONTENDS_WITHIN = 0.08  # of the lead that a name needs, before any change of shape
 SEEN_BY = 0.08  # the lead in score over every other name, with which a level is seen
-SACRUM_BY, UNLIKE_BY = 0.03, 0.1  # the leads with which L5-S1, or another name, contradicts it
+SACRUM_BY, OTHER_BY = 0.03, 0.1  # the leads with which L5-S1, or another name, contradicts it
 AVERAGE_BY = 0.03  # and with which an average spine contradicts a patient's own bones
 BRIEF = ((15, 3), (30, 2), (60, 1.5), (60, 1.2), (60, 1))  # as refine.FINAL
 CHECKING = "Checking the level"
@@ -91,7 +91,7 @@ def namings(problem: Problem, spine: Placement, model: SpineModel) -> Steps[tupl
     """
     level, is_own = spine.model.gaps[problem.gap], not model.mode_count
     usual = whole_spine() if is_own else model
-    near = [(model, gap) for gap in beside(level) if is_own or LUMBOSACRAL in (level, gap)]
+    near = [(model, gap) for gap in beside(level)]
     far = [(usual, gap) for gap in UNLIKE_GAPS if gap not in (level, *beside(level))]
     rivals = [*near, *[(usual, level)] * is_own, *far]
     # Scores compare only over as many bones, and a patient's own may end at the gap.
@@ -101,8 +101,10 @@ def namings(problem: Problem, spine: Placement, model: SpineModel) -> Steps[tupl
         yield Progress(done / (len(rivals) + 2), CHECKING)
         posed.append(_posed(problem, spine, chain, gap, *more))
     stated, *others = posed
-    close = (level, *beside(level))
-    others = [x for x in others if x.level in close or x.score >= stated.score - CONTENDS_WITHIN]
+    # Where the level may be seen, its lead over the nearest names is always measured.
+    close = (level, *beside(level)) if is_own or level == LUMBOSACRAL else ()
+    least = stated.score - CONTENDS_WITHIN
+    others = [x for x in others if x.level in close or x.score >= least + _lead_needed(stated, x)]
     if not others:
         return (stated,)
     found = []
@@ -160,7 +162,7 @@ def _lead_needed(stated: Naming, other: Naming) -> float:
         return 0 if other.is_own else AVERAGE_BY
     if stated.level == LUMBOSACRAL:
         return 0
-    return SACRUM_BY if other.level == LUMBOSACRAL else UNLIKE_BY
+    return SACRUM_BY if other.level == LUMBOSACRAL else OTHER_BY
 
 
 def _leads(named: Sequence[Naming]) -> bool:
