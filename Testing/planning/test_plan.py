@@ -170,6 +170,39 @@ def test_a_path_keeps_clear_of_bone_that_the_scan_shows_and_the_model_lacks(fit,
     assert finish(plan_injection(covered, level_confirmed=True)).no_path[name] == NoPath.BLOCKED()
 
 
+def widest_midline_path(fit, plan, beside):
+    """However little room it has, with these as the other fits."""
+    fit = replace(fit)
+    vars(fit)["beside"] = beside
+    return best_path(Surroundings(fit), plan.targets["L3-L4 midline interlaminar space"], -20)
+
+
+def test_a_midline_path_runs_beside_the_midline_by_two_millimetres_at_most(fit, plan):
+    path = widest_midline_path(fit, plan, fit.beside)
+    aside = (along(path) - plan.targets["L3-L4 midline interlaminar space"].ras) @ fit.axes[0]
+    assert np.abs(aside).max() <= 2.01
+
+
+def test_a_shadow_between_two_processes_takes_away_the_room_there(fit, plan):
+    lit, dark = (showing(fit, shadow=np.full_like(fit.observations[0].shadow, x)) for x in (0, 1))
+    in_light, in_dark = (widest_midline_path(each, plan, fit.beside) for each in (lit, dark))
+    assert in_light.clearance_mm > in_dark.clearance_mm + 3
+
+
+def test_the_room_between_two_processes_falls_if_other_fits_of_them_leave_less(fit, plan):
+    higher, lower = (replace(fit, spine=fit.spine.shifted(x * fit.axes[2])) for x in (3, -3))
+    poses = np.r_[lower.spine.poses[:3], higher.spine.poses[3:]]
+    closed = replace(fit, spine=replace(fit.spine, poses=poses))
+    agreed, narrowed = (widest_midline_path(fit, plan, [x, x]) for x in (fit, closed))
+    assert narrowed.clearance_mm < agreed.clearance_mm - 1
+
+
+def test_a_gap_far_from_the_stated_level_has_other_fits_of_its_own(fit):
+    assert fit.beside_at("L2-L3") == fit.beside
+    assert [each.level for each in fit.beside_at("L1-L2")] == ["T12-L1", "L2-L3"]
+    assert np.linalg.norm(fit.beside_at("L1-L2")[1].centre - fit.spine.facets()[0].mean(0)) < 10
+
+
 def showing(fit, **values):
     """The same fit, as if its scan showed something else."""
     seen = copy(fit.observations[0])
@@ -216,7 +249,7 @@ def test_unless_the_level_is_confirmed_a_path_clears_the_fits_one_level_off(fit,
     higher, lower = fit.beside
     assert (higher.level, lower.level) == ("L2-L3", "L4-L5")
     assert max(np.linalg.norm(each.centre - fit.centre) for each in (higher, lower)) < 3
-    for name, path in plan.paths.items():
+    for name, path in ((x, path) for x, path in plan.paths.items() if "midline" not in x):
         points = along(path, 6 * (plan.targets[name].kind in ON_BONE))
         meshes = [*lower.meshes.values(), *higher.meshes.values()]
         assert min(mesh.distances(points).min() for mesh in meshes) > 0.3, name
@@ -264,7 +297,11 @@ def test_a_drawn_path_is_measured_as_a_planned_one_and_may_meet_bone_or_the_cana
     same = measure_path(around, path.entry_ras, path.end_ras, target)
     for field in ("depth_mm", "medial_deg", "cephalad_deg", "canal_mm"):
         assert getattr(same, field) == pytest.approx(getattr(path, field), abs=0.01)
-    assert 0 < same.clearance_mm <= path.clearance_mm + 0.5
+    # A planned path's clearance holds beyond its end, as far as the window's middle.
+    forward = (path.end_ras - path.entry_ras) / path.depth_mm
+    middle = path.end_ras + forward * ((target.ras - path.end_ras) @ forward + 1)
+    longer = measure_path(around, path.entry_ras, middle, target)
+    assert 0 < longer.clearance_mm <= path.clearance_mm + 0.5
     lamina = fit.locate_region("L3", "right lamina").ras + 2 * fit.axes[1]
     assert measure_path(around, path.entry_ras, lamina, target).clearance_mm < 0
     beyond = path.entry_ras + 1.4 * (path.end_ras - path.entry_ras)

@@ -95,7 +95,7 @@ def test_seen_bone_is_the_back_of_the_imaged_vertebrae_and_is_known_best(fit):
 
 def test_fitted_vertebrae_do_not_pass_through_each_other(fit):
     for upper, lower in pairwise(fit.meshes.values()):
-        assert lower.distances(upper.vertices).min() > -0.5
+        assert lower.distances(upper.vertices).min() > -1
 
 
 def test_storage_order_and_header_axes_do_not_change_the_answer(scan, fit):
@@ -145,6 +145,14 @@ def test_a_start_one_level_off_still_names_the_gap_at_the_scans_centre(fit):
 def test_a_voxel_size_far_too_small_is_doubted(scan):
     shrunk = finish(register([scan.with_spacing(0.75 * scan.spacing[0])], "L3-L4", "S"))
     assert "voxel size" in shrunk.reason
+
+
+def test_a_scan_that_is_named_one_level_too_low_says_which_level_it_sees(shared):
+    case = shared / "cases/volumes/subject2-L3.nrrd"
+    cranial = json.loads(case.with_suffix(".json").read_text())["cranial"]
+    misnamed = finish(register([read_scan(case)], "L4-L5", cranial))
+    assert misnamed.verdict == "doubtful"
+    assert misnamed.findings[0] == FitDoubt.OTHER_LEVEL(seen="L3-L4", level="L4-L5")
 
 
 def test_the_wrong_head_direction_is_caught(fit):

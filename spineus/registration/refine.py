@@ -21,7 +21,7 @@ from spineus.steps import Progress, Steps, portion
 # Each step's shape modes, and the distance in mm within which bone draws the model.
 TRIAL = ((0, 4.0), (0, 3.0), (0, 2.5), (0, 2.5))
 FINAL = ((15, 3), (30, 2.5), (60, 2), (60, 1.5), (120, 1.2), (120, 1), (120, 1))
-SHAPING = 2.5  # echoes count for so much more once the pose is found
+SHAPING = 2.5  # echoes and landmarks count for so much more once the pose is found
 GENTLE_CONTACT = 0.2  # until the last steps, so that neighbours can slide into place
 CLICK_TRUST = 0.02  # a landmark pulls hard, but is good only to a millimetre or two
 SCORE_PER_MM = 0.02  # lost for each mm by which a landmark is missed
@@ -61,7 +61,7 @@ class Problem:
         spine = spine.with_modes(min(modes, self.parameters.shape_modes))
         # The echo that bridges a cleft would draw both its walls outward, and close the joint.
         echoes = to_scan(self.observations, spine, reach_mm, spine.clefts() if modes else ())
-        terms = weighted(echoes, SHAPING if modes else 1) + to_landmarks(spine, self.landmarks)
+        terms = weighted(echoes + to_landmarks(spine, self.landmarks), SHAPING if modes else 1)
         if modes and spine.model.mode_count:  # a patient's own bones may overlap as segmented
             terms += contacts(spine, 1 if reach_mm <= FINAL[-1][1] else GENTLE_CONTACT)
         return solve(spine, terms, self.parameters.stiffness)
