@@ -113,7 +113,9 @@ class Bone:
         below_first_mm = self.picture.spacing * (rows[:, None] - (own + other > FAINT).argmax(0))
         crest = np.maximum(own * (below_first_mm < COMPLEX_MM) - CLEAR_COMPLEX / 2, 0)
         peaks = rows @ crest / (crest.sum(axis=0) + 1e-9)
-        is_sure = is_posterior(*(x[..., None] for x in (own, other, peaks)), self.picture.spacing)
+        is_sure = is_posterior(
+            own[..., None], other[..., None], peaks[:, None], self.picture.spacing
+        )
         is_sure &= crest.max(axis=0) > CLEAR_COMPLEX / 2
         return self.picture.to_ras(np.c_[planes, peaks, columns][is_sure])
 
