@@ -197,6 +197,12 @@ def test_the_room_between_two_processes_falls_if_other_fits_of_them_leave_less(f
     assert narrowed.clearance_mm < agreed.clearance_mm - 1
 
 
+def test_no_path_leads_to_a_joint_that_lies_deep_in_a_shadow(fit, plan):
+    dark = showing(fit, shadow=np.full_like(fit.observations[0].shadow, 0.6))
+    target = plan.targets["L3-L4 right facet joint"]
+    assert best_path(Surroundings(dark), target, -20) == NoPath.BLOCKED()
+
+
 def test_a_gap_far_from_the_stated_level_has_other_fits_of_its_own(fit):
     assert fit.beside_at("L2-L3") == fit.beside
     assert [each.level for each in fit.beside_at("L1-L2")] == ["T12-L1", "L2-L3"]

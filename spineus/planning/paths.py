@@ -41,6 +41,7 @@ CANAL_REACH_MM, BONY_MM, LONGEST_MM = 20.0, 55.0, 150.0  # how far back each is 
 CONTACT_MM = 0.75  # a path to bone ends this near to it,
 MISS_MM = 4.0  # which must be this near to the joint's cleft, or to its target,
 APPROACH_MM = 6.0  # and its clearance is measured up to this far from its end
+HIDDEN = 0.5  # the chance of a shadow there, that bars it
 CANAL_SOUGHT_MM = 25.0  # beyond the end of a path
 BEFORE_CORD_MM = 3.0  # further short of the canal, which begins sooner than a thoracic fit has it
 VAGUE_ROOM = 1.5  # more mm of clearance, for each mm of a target's radius over the limit
@@ -95,7 +96,9 @@ def best_path(
     if target.kind in ON_BONE:
         stop = np.maximum(stop, np.max(back * (distance < CONTACT_MM), axis=1))
         measured_from = stop + APPROACH_MM
-        allowed, cost = allowed & (stop < MISS_MM), cost + stop
+        # A shadow that begins well above the fitted bone may be that of an overgrown joint.
+        is_hidden = around.shadow(aims + measured_from[:, None] * outward) > HIDDEN
+        allowed, cost = allowed & (stop < MISS_MM) & ~is_hidden, cost + stop
     ends, free = aims + stop[:, None] * outward, back >= measured_from[:, None]
     margins = np.where(free, margins, np.inf)
     clearance = margins.min(axis=1)
