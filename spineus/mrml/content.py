@@ -11,6 +11,7 @@ from vtkmodules.vtkCommonCore import vtkCommand
 from spineus.arrays import Array
 from spineus.mrml.nodes import Node, ijk_to_ras, parents, to_parent
 from spineus.mrml.sequences import Clip
+from spineus.steps import Progress, Steps
 
 SAVED_DIGITS = 6  # Slicer writes a sequence of transforms with no more
 WATCHED = vtkCommand.UserEvent + 4711  # never sent; its observer marks a node that we watch
@@ -63,6 +64,13 @@ class Checksums:
                 self.last.append(self._by_time[time])
             self._revision = revision
         return self.last
+
+    def ahead(self, clip: Clip) -> Steps[None]:
+        """Read a clip's frames for the first time in short steps, which `of` then need not."""
+        for frame in () if self.last else range(len(clip)):
+            yield Progress(frame / len(clip), "Reading the frames")
+            if frame < len(clip):  # it may have been cut meanwhile
+                self._by_time[pixel_time(clip.image(frame))] = _checksum(clip.image(frame))
 
 
 def pose_revisions(clip: Clip) -> list[tuple[int, int]]:

@@ -23,7 +23,7 @@ from spineus.mrml.state import FORMAT, VERSION, State
 from spineus.scan import Field, Kind, Picture, Scan, find_field, make_scan
 from spineus.scan.field import SURVEYED_FRAMES
 from spineus.scan.pixels import Frames, grey, thumbnails
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, portion
 
 T = TypeVar("T")
 
@@ -114,6 +114,14 @@ class Source:
         if clip and before and now != before:
             self._memory.clear()  # the stamp can miss a frame
         return now
+
+    def digested(self) -> Steps[None]:
+        """Before a job's request is made. A long clip's first would otherwise take a second."""
+        if clip := self.clip:
+            yield from portion(self._checksums.ahead(clip), 0, 0)
+            for digesting in (self.checksums, self.placement):
+                yield Progress(0, "Reading the frames")
+                digesting()
 
     def _content(self) -> str:
         checksums, scan = self.checksums(), self.sample()

@@ -44,6 +44,7 @@ SHIPPED_MODEL = DATA / "spine-model.npz"
 
 def fit_spine(source: Source, settings: State) -> Steps[None]:
     """Fit, plan and show. The scene's results change only once all of it has succeeded."""
+    yield from source.digested()
     request, state = PlanRequest.of(source, settings), source.state
     try:
         fitting = previewed(_fit(source, settings, request.fit), partial(vertebrae.preview, source))

@@ -42,6 +42,7 @@ MOVED = "moved"  # the reason for hiding points that no longer lie on the sweep
 def survey(source: Source, settings: State) -> Steps[None]:
     """Find the points again. Edits to earlier ones are carried over."""
     source.check_scale()
+    yield from source.digested()
     request = SurveyRequest.of(source, settings)
     scan = yield from portion(source.read(), 0, 0.05)
     field, depth = source.field(), settings.parameters(ProjectionParameters)

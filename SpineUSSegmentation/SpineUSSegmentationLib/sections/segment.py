@@ -139,6 +139,7 @@ def _update_map(panel: Panel) -> None:
 
 
 def _find_frames(panel: Panel) -> Steps[None]:
+    yield from panel.source.digested()
     if (yield from segmenting.find_frames(panel.source)):
         panel.show_scan()
 
