@@ -7,9 +7,11 @@ from scipy import ndimage
 from spoiling import CHANGES, is_right
 from strokes import ODD_SCANNER, frames_with_a_process, mean_scores, stroked
 
+from spineus.classes import View
 from spineus.errors import InputError
 from spineus.io import read_scan
-from spineus.scan import find_field, make_scan
+from spineus.network import Tip
+from spineus.scan import find_field, make_picture, make_scan
 from spineus.segmentation import (
     PROCESS,
     SHADOW,
@@ -22,7 +24,9 @@ from spineus.segmentation import (
 )
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.neighbours import bodies, distances_travelled, solid, vote
+from spineus.segmentation.reading import FrameReading, _pooled
 from spineus.segmentation.result import Candidate, Drawing
+from spineus.segmentation.shadow import draw_shadow
 from spineus.simulation import mean_back, sample_frame, sample_volume
 from spineus.steps import finish
 
@@ -74,6 +78,30 @@ def test_a_real_probe_in_the_air_casts_no_shadow(shared, gain):
     assert not finish(segment(scan)).labels.any()
 
 
+def test_scan_lines_that_lost_contact_are_no_shadow_whatever_the_network_says(frame):
+    pixels, lifted = frame.scan.pixels.copy(), frame.scan.pixels.shape[2] // 4
+    pixels[:, round(8 / frame.scan.spacing[1]) :, :lifted] = 12
+    scan = replace(frame.scan, pixels=pixels)
+    picture = make_picture(scan, find_field(frame.scan), 0.4)
+    dark_below = np.where(picture.depth[0] > 8, 5, -5).astype(np.float32)
+    shadow = draw_shadow(picture, dark_below, None, None, pixels.shape[1:])[-20]
+    assert not shadow[: lifted - 8].any()
+    assert shadow[2 * lifted - 20 : 3 * lifted].all()
+
+
+def test_readings_that_agree_pool_to_the_same_tip_and_chance():
+    def reading(side, transverse):
+        from_tip = np.hypot(*((np.indices((side, side)) + 0.5) / side - 0.3))
+        place = np.exp(-((from_tip / 0.08) ** 2)).astype(np.float32)
+        views = {View.TRANSVERSE: transverse}
+        return FrameReading({Tip.OUTLINE: 0 * place}, 0.8 * place / place.sum(), views)
+
+    pooled = _pooled(reading(100, 1.0), [reading(50, 0.5)])
+    assert pooled.place.sum() == pytest.approx(0.8, abs=0.005)
+    assert ndimage.center_of_mass(pooled.place) == pytest.approx((29.5, 29.5), abs=0.1)
+    assert pooled.views[View.TRANSVERSE] == pytest.approx(0.9)
+
+
 def test_lower_thresholds_draw_larger_regions_from_the_same_evidence(frame):
     evidence = classify(frame.scan, find_field(frame.scan), 0, load_classifier())
     (wide, large), (narrow, small) = (
@@ -92,7 +120,7 @@ def test_real_frames_hold_under_each_change(shared, change):
         truth, pixels = json.loads(case.read_text()), read_scan(case.with_suffix(".png")).pixels[0]
         if not is_right(change, pixels, truth["spacing_mm"], truth["tip"]):
             wrong.append(case.stem)
-    assert len(wrong) <= (2 if change.startswith("spacing") else 1), wrong
+    assert len(wrong) <= (2 if change.startswith("spacing") else change == "cropped"), wrong
 
 
 def test_a_volumes_transverse_planes_are_found_and_each_process_is_one_body():

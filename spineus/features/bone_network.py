@@ -64,13 +64,16 @@ def map_bone(picture: Picture, inputs: Readings, predictor: Network) -> Steps[Bo
 def _of_frames(
     picture: Picture, inputs: Readings, predictor: Network, further: Sequence[Output]
 ) -> Steps[list[Array]]:
-    """Frames that no others bear out are read finely too, and the two spacings averaged."""
+    """Frames that no others bear out are read finely too, and the spacings averaged."""
     if is_one_of_many(picture) or predictor.spacing_mm >= picture.spacing:
         return (yield from _both_ways(picture, inputs, predictor, further))
-    coarse = yield from portion(_both_ways(picture, inputs, predictor, further), 0, 0.25)
-    finer = picture.resampled(predictor.spacing_mm)
-    fine = yield from portion(_both_ways(finer, readings_of(finer), predictor, further), 0.25, 1)
-    surface, *rest = ((a + resize(b, a.shape[1:])) / 2 for a, b in zip(coarse, fine, strict=True))
+    readings, count = [], len(predictor.spacings_mm)
+    for done, spacing_mm in enumerate(reversed(predictor.spacings_mm)):
+        own = picture.resampled(spacing_mm) if done else picture
+        reading = _both_ways(own, readings_of(own) if done else inputs, predictor, further)
+        maps = yield from portion(reading, done / count, (done + 1) / count)
+        readings.append([resize(each, picture.pixels.shape[1:]) for each in maps])
+    surface, *rest = (np.mean(each, axis=0) for each in zip(*readings, strict=True))
     # Where the readings disagree on a frame's only bone, their mean would leave mere specks.
     peaks = surface.max(axis=(1, 2), keepdims=True)
     return [surface * (CLEAR_SURFACE / (peaks + 1e-6)).clip(1, MOST_RAISED), *rest]

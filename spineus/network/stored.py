@@ -55,6 +55,12 @@ class Network:
     calibration: Calibration = Calibration()
     fingerprints: tuple[str, ...] = ()  # of the real frames that it learned from
 
+    @property
+    def spacings_mm(self) -> list[float]:
+        """From fine to coarse: the two that it learned at, and the one between."""
+        between = round((self.spacing_mm * self.bone_spacing_mm) ** 0.5, 6)
+        return sorted({self.spacing_mm, between, self.bone_spacing_mm})
+
     def maps(self, inputs: Array, wanted: Sequence[Output] | None = None) -> dict[Output, Array]:
         """The logits by name, of all outputs or only of those `wanted` that it has."""
         names = [each for each in wanted or self.outputs if each in self.outputs]

@@ -1,6 +1,7 @@
 """A network reads a frame as often as its doubt needs: once, in mirror image, and less finely."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +32,24 @@ def read_frame(network: Network, picture: Picture) -> FrameReading:
     once = knows_both and is_one_of_many(picture)
     logits, place, views = _read(network, picture, once=once)
     if knows_both and not once and place.sum() <= UNSURE[1]:
-        coarse = picture.resampled(network.bone_spacing_mm)
-        _, second, others = _read(network, coarse, once=False)
-        place = (place + resize(second, place.shape) * (second.size / place.size)) / 2
-        views = {view: (views[view] + others[view]) / 2 for view in views}
+        coarser = (picture.resampled(mm) for mm in network.spacings_mm[1:])
+        others = [_read(network, each, once=False) for each in coarser]
+        logits, place, views = _pooled(FrameReading(logits, place, views), others)
     return FrameReading(logits, _believed(place, views), views)
+
+
+def _pooled(fine: FrameReading, others: Sequence[FrameReading]) -> FrameReading:
+    """The mean answer about the tip and the view, in which a reading weighs as its pixels do."""
+    shape, every = fine.place.shape, [fine, *others]
+    sizes = [each.place.size for each in every]
+
+    def mean(maps: Iterable[Array]) -> Array:
+        return np.asarray(np.average([resize(each, shape) for each in maps], 0, sizes), np.float32)
+
+    outline = mean(each.logits[Tip.OUTLINE] for each in every)
+    place = mean(each.place * (each.place.size / fine.place.size) for each in every)
+    views = {view: fmean([each.views[view] for each in every], sizes) for view in fine.views}
+    return FrameReading({**fine.logits, Tip.OUTLINE: outline}, place, views)
 
 
 def read_tip(network: Network, picture: Picture, near: Array | None) -> FrameReading:

@@ -13,6 +13,8 @@ JUDGED_MM, FADE_MM = 85.0, 20.0  # deeper, clutter hides a vertebra's shadow
 STRONGEST_VOTE = 3.0  # in logits, so that no few pixels decide a scan line
 CLEFT_MM, SURE, DEEPER = 6.0, 4.0, 1.5  # its greatest width; the logit under which it shows
 SMALLEST = 0.1  # of the largest one's area
+RINGING_MM, ECHO_MM = 12.0, 2.0  # how deep a lifted probe rings; the size of an echo
+FAINTEST_ECHO = 0.5  # of the strongest echo on a scan line that has good contact
 BRIGHTEST = 2.0  # times the rest of the field; hazy real shadows reach 0.8
 
 
@@ -31,8 +33,9 @@ def draw_shadow(
     lines = picture.to_lines(excess)
     if surface is not None:
         lines = _with_clefts(lines, picture.to_lines(surface), picture.spacing)
-    shadow = picture.from_lines(_behind_onsets(picture, lines)) & picture.mask[0]
-    if not shadow.any() or (process_at is None and _outshines_the_rest(picture, shadow)):
+    behind = _behind_onsets(picture, lines)
+    shadow = picture.from_lines(behind & _in_contact(picture, process_at)) & picture.mask[0]
+    if not shadow.any() or (process_at is None and _outshines_the_rest(picture, behind)):
         return np.zeros(shape, np.uint8)
     pieces, _ = ndimage.label(shadow)
     areas = np.bincount(pieces[shadow])
@@ -62,8 +65,20 @@ def _behind_onsets(picture: Picture, excess: Array) -> Array:
     return np.asarray(np.arange(len(gain))[:, None] >= ndimage.median_filter(onsets, 3))
 
 
-def _outshines_the_rest(picture: Picture, shadow: Array) -> bool:
+def _in_contact(picture: Picture, process_at: float | None) -> Array:
+    """The scan lines between the outermost ones that show an echo under the skin."""
+    under_skin = picture.pixels[0] * (picture.mask[0] & (picture.depth[0] > RINGING_MM))
+    echoes = ndimage.uniform_filter(picture.to_lines(under_skin), round(ECHO_MM / picture.spacing))
+    peaks = echoes.max(axis=0)
+    heard = peaks >= FAINTEST_ECHO * np.quantile(peaks, 0.75)
+    if process_at is not None:  # a shallow one may hide its echo in the skin's
+        heard[int(process_at * len(heard))] = True
+    return np.asarray(np.maximum.accumulate(heard) & np.maximum.accumulate(heard[::-1])[::-1])
+
+
+def _outshines_the_rest(picture: Picture, behind: Array) -> bool:
     """With the probe off the skin, the depth gain lifts mere noise above all that is nearer."""
+    shadow = picture.from_lines(behind) & picture.mask[0]
     pixels, rest = picture.pixels[0], picture.mask[0] & ~shadow
     if not rest.any():
         return False
