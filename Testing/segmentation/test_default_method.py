@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.special import logit
 from spoiling import CHANGES, is_right
 from strokes import ODD_SCANNER, frames_with_a_process, mean_scores, stroked
 
@@ -24,7 +25,7 @@ from spineus.segmentation import (
 )
 from spineus.segmentation.labels import CLASSES
 from spineus.segmentation.neighbours import bodies, distances_travelled, solid, vote
-from spineus.segmentation.reading import FrameReading, _pooled
+from spineus.segmentation.reading import FrameReading, _pooled, bone_beneath
 from spineus.segmentation.result import Candidate, Drawing
 from spineus.segmentation.shadow import draw_shadow
 from spineus.simulation import mean_back, sample_frame, sample_volume
@@ -100,6 +101,17 @@ def test_readings_that_agree_pool_to_the_same_tip_and_chance():
     assert pooled.place.sum() == pytest.approx(0.8, abs=0.005)
     assert ndimage.center_of_mass(pooled.place) == pytest.approx((29.5, 29.5), abs=0.1)
     assert pooled.views[View.TRANSVERSE] == pytest.approx(0.9)
+
+
+def test_only_plain_bone_well_beneath_a_place_speaks_against_a_tip_there():
+    scan = make_scan(np.random.default_rng(0).integers(60, 200, (100, 120), np.uint8))
+    scan = scan.with_spacing(0.4)
+    picture = make_picture(scan, find_field(scan, "+j"), 0.4)
+    chances = np.full(picture.mask.shape[1:], 0.1, np.float32)
+    chances[70, 40:60] = 0.8
+    expected = np.zeros_like(chances)
+    expected[:51, 40:60] = 0.8  # down to 8 mm above it
+    assert bone_beneath(picture, logit(chances)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_lower_thresholds_draw_larger_regions_from_the_same_evidence(frame):

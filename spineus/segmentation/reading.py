@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from spineus.arrays import Array, resize
-from spineus.classes import COMPLEXES, View
+from spineus.classes import COMPLEXES, Anatomy, View
 from spineus.features.network_inputs import field_of, is_one_of_many, network_inputs
 from spineus.network import Maps, Network, Tip, chances_of
 from spineus.scan import Picture
@@ -16,6 +16,7 @@ from spineus.scan import Picture
 UNSURE, SURE_VIEW, LIKELY_WINDOW = (0.1, 0.95), 0.99, 0.25
 NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence falls to 0
 SAGITTAL_LOSS = 0.2  # keeps a tip doubtful; no more, as real transverse frames can look sagittal
+OWN_ECHO_MM, FAINT_BONE = 8.0, 0.15  # how deep a tip's own flanks reach; the least that counts
 TIP_BOX_MM = 38.4  # in a smaller box, faint real tips are lost
 TIP_IN_BOX = np.array([1 / 3, 1 / 2])  # down and across: its shadow tells more than the skin
 
@@ -35,6 +36,8 @@ def read_frame(network: Network, picture: Picture) -> FrameReading:
         coarser = (picture.resampled(mm) for mm in network.spacings_mm[1:])
         others = [_read(network, each, once=False) for each in coarser]
         logits, place, views = _pooled(FrameReading(logits, place, views), others)
+        if Anatomy.BONE_SURFACE in logits:
+            place = place * (1 - bone_beneath(picture, logits[Anatomy.BONE_SURFACE]))
     return FrameReading(logits, _believed(place, views), views)
 
 
@@ -50,6 +53,17 @@ def _pooled(fine: FrameReading, others: Sequence[FrameReading]) -> FrameReading:
     place = mean(each.place * (each.place.size / fine.place.size) for each in every)
     views = {view: fmean([each.views[view] for each in every], sizes) for view in fine.views}
     return FrameReading({**fine.logits, Tip.OUTLINE: outline}, place, views)
+
+
+def bone_beneath(picture: Picture, surface: Array) -> Array:
+    """The chance of bone deeper on each pixel's scan line, which a process there would hide.
+
+    A dark ligament looks like a process's shadow, but lets the arch or the canal's floor show.
+    """
+    lines = picture.to_lines(expit(surface) * picture.mask)[0]
+    deeper = np.maximum.accumulate((lines * (lines > FAINT_BONE))[::-1])[::-1]
+    below = np.arange(len(lines)) + round(OWN_ECHO_MM / picture.spacing)
+    return picture.from_lines(deeper.take(below, axis=0, mode="clip"))
 
 
 def read_tip(network: Network, picture: Picture, near: Array | None) -> FrameReading:
