@@ -103,10 +103,8 @@ def test_readings_that_agree_pool_to_the_same_tip_and_chance():
     assert pooled.views[View.TRANSVERSE] == pytest.approx(0.9)
 
 
-def test_only_plain_bone_well_beneath_a_place_speaks_against_a_tip_there():
-    scan = make_scan(np.random.default_rng(0).integers(60, 200, (100, 120), np.uint8))
-    scan = scan.with_spacing(0.4)
-    picture = make_picture(scan, find_field(scan, "+j"), 0.4)
+def test_only_plain_bone_well_beneath_a_place_speaks_against_a_tip_there(frame):
+    picture = make_picture(frame.scan, find_field(frame.scan), 0.4)
     chances = np.full(picture.mask.shape[1:], 0.1, np.float32)
     chances[70, 40:60] = 0.8
     expected = np.zeros_like(chances)
