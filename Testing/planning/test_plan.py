@@ -17,8 +17,10 @@ from spineus.findings.plan import Flag, NoPath
 from spineus.io import read_points, read_scan, write_result
 from spineus.network import shipped_predictor
 from spineus.planning import LIMIT_MM, PlanParameters, plan_injection
+from spineus.planning.drawn import measure_drawn
 from spineus.planning.paths import ON_BONE, best_path, measure_path
 from spineus.planning.surroundings import Surroundings
+from spineus.planning.targets import FACET
 from spineus.planning.words import canal_depth
 from spineus.registration import register
 from spineus.registration.bone import bone_picture, find_bone
@@ -313,6 +315,24 @@ def test_a_drawn_path_is_measured_as_a_planned_one_and_may_meet_bone_or_the_cana
     beyond = path.entry_ras + 1.4 * (path.end_ras - path.entry_ras)
     deep = measure_path(around, path.entry_ras, beyond, target)
     assert deep.canal_mm == pytest.approx(path.canal_mm) and deep.canal_mm < deep.depth_mm
+
+
+def test_a_drawn_line_between_the_processes_is_a_midline_path_wherever_it_ends(fit, plan):
+    """It may end nearer to a paramedian window, whose rule knows nothing of the unseen edges."""
+    around, name = Surroundings(fit), "L3-L4 midline interlaminar space"
+    end = plan.targets["L3-L4 right paramedian window"].ras - 1.5 * fit.axes[0]
+    drawn = measure_drawn(around, plan.targets.values(), np.array([end - 40 * fit.axes[1], end]))
+    assert drawn.target.name == name
+
+
+def test_a_copy_of_a_planned_path_keeps_its_target_even_if_a_joints_centre_lies_far_in(fit, plan):
+    around = Surroundings(fit)
+    deep = [
+        replace(x, ras=x.ras + 9 * fit.axes[1] * (x.kind == FACET)) for x in plan.targets.values()
+    ]
+    for name, path in plan.paths.items():
+        drawn = measure_drawn(around, deep, np.array([path.entry_ras, path.end_ras]))
+        assert drawn.target.name == name and not drawn.hazards()
 
 
 def test_with_too_little_room_no_path_is_clear(fit):

@@ -76,8 +76,10 @@ def best_path(
     """Or why there is none. `other_levels` are fits that a misstated level would make right."""
     gap, axes = _gap_of(around, target.level), _axes_at(around, target.level)
     angles, offsets, cost = _candidates(target.kind)
-    goal = around.fit.cleft(target.level, target.side) if target.kind == FACET else target.ras
-    outward, aims = _outward(angles, target.side, axes), goal + offsets @ axes[::2]
+    outward, aims = (
+        _outward(angles, target.side, axes),
+        aim_of(around, target) + offsets @ axes[::2],
+    )
     # Every step counts near the end. Further back, bone curves too gently for that.
     back = np.r_[np.arange(0, FINE_MM, STEP_MM), np.arange(FINE_MM, BONY_MM, 3 * STEP_MM)]
     points = aims[:, None] + back[:, None] * outward[:, None]
@@ -122,6 +124,11 @@ def best_path(
         path = NeedlePath(entry, end, extrapolated, depth_mm, medial, cephalad, *room)
         return _short_of_complex(_for_the_bedside(around, path, target))
     return why
+
+
+def aim_of(around: Surroundings, target: Target) -> Array:
+    """A facet joint is entered at its cleft, well behind its centre."""
+    return around.fit.cleft(target.level, target.side) if target.kind == FACET else target.ras
 
 
 def measure_path(around: Surroundings, entry: Array, end: Array, target: Target) -> NeedlePath:
