@@ -8,6 +8,7 @@ import pytest
 from spineus.cli.main import main
 from spineus.errors import InputError
 from spineus.findings.fit import FitDoubt
+from spineus.findings.plan import NoPath
 from spineus.io import read_scan
 from spineus.planning import plan_injection
 from spineus.registration import register, register_sweep
@@ -18,12 +19,30 @@ from spineus.simulation import Patient, Scanner, mean_back, over_gap, simulate_s
 from spineus.steps import finish
 
 
-def test_a_short_sweep_is_fitted_at_its_stated_level_and_gets_paths_from_the_skin():
-    patient = Patient(mean_back())
+@pytest.fixture(scope="module")
+def patient():
+    return Patient(mean_back())
+
+
+@pytest.fixture(scope="module")
+def near(patient):
+    """The frames within 50 mm of L3-L4."""
     scan = finish(simulate_sweep(patient, Scanner(), np.random.default_rng(0), frames=240)).scan
     face = over_gap(patient, "L3-L4")[:3, 3]
     centres = scan.to_ras([(k, 0, scan.pixels.shape[2] / 2) for k in range(len(scan.pixels))])
-    near = scan.frames(np.flatnonzero(np.abs(centres[:, 2] - face[2] - 5) < 50))
+    return scan.frames(np.flatnonzero(np.abs(centres[:, 2] - face[2] - 5) < 50))
+
+
+def test_no_path_is_given_where_a_hasty_sweep_left_gaps(near):
+    half = len(near.pixels) // 2
+    hasty = near.frames(np.r_[0:half:4, half : len(near.pixels)])
+    plan = finish(plan_injection(finish(register_sweep(hasty, "sacrum", "L3-L4"))))
+    assert plan.no_path["L4-L5 right facet joint"] == NoPath.FRAMES_APART()
+    assert "L2-L3 right facet joint" in plan.paths
+
+
+def test_a_short_sweep_is_fitted_at_its_stated_level_and_gets_paths_from_the_skin(patient, near):
+    face = over_gap(patient, "L3-L4")[:3, 3]
     fit = finish(register_sweep(near, "sacrum", "L3-L4"))
     assert fit.verdict == "good" and not fit.level_seen
     plan = finish(plan_injection(fit))

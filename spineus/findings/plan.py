@@ -15,6 +15,10 @@ class NoPath(Note):
     DOUBTFUL_FIT = "No path is given, since the fit is doubtful."
     FAILED_FIT = "No path is given, since the fit failed."
     NOT_IMAGED = "No path is given, since it was not imaged."
+    FRAMES_APART = (
+        "No path is given, since the sweep's frames lie far enough apart there to miss bone. "
+        "Sweep more slowly, with the tracker in view."
+    )
     BLOCKED = "No straight path at the usual angles is clear of bone."
     BLOCKED_AT_ANOTHER_LEVEL = (
         "No path is given, since every clear one would meet bone if the level were one higher or "

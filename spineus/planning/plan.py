@@ -13,10 +13,13 @@ from spineus.planning.paths import ANGLES, NeedlePath, best_path
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import TIP, Target, find_targets
 from spineus.registration import Fit
+from spineus.registration.sweep import SweepObservation
+from spineus.scan.compound import LONGEST_FILL_MM
 from spineus.shape import Level
 from spineus.steps import Progress, Steps, in_background
 
 FLAT_MM, RAGGED_MM = 0.5, 3.0  # a curved probe's face is neither
+NARROWS_WITHIN_MM = 10.0  # above and below a target lies the bone that its path must pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +59,7 @@ def plan_injection(
     level_confirmed : bool
         Whether the level was confirmed by other means, such as counting up from the sacrum.
         If it is neither confirmed nor seen, a path must also clear the bone of the fits one
-        level higher and one lower.
+        level higher and one lower. A midline path's clearance weighs those fits in any case.
 
     Returns
     -------
@@ -86,6 +89,8 @@ def plan_injection(
             plan.no_path[name] = NoPath.DOUBTFUL_FIT()
         elif not target.imaged:
             plan.no_path[name] = NoPath.NOT_IMAGED()
+        elif all(_skips(each, target) for each in fit.observations):
+            plan.no_path[name] = NoPath.FRAMES_APART()
         elif no_skin:
             plan.no_path[name] = no_skin
         elif not (level_confirmed or fit.level_seen or _is_near_level(fit, target)):
@@ -106,6 +111,13 @@ def plan_injection(
         else:
             plan.no_path[target.name] = found
     return plan
+
+
+def _skips(seen: object, target: Target) -> bool:
+    """Whether a transverse sweep left a gap beside it. The edge of a process can hide in one."""
+    if not isinstance(seen, SweepObservation) or seen.is_sagittal:
+        return False
+    return seen.frames_apart_mm(target.ras, NARROWS_WITHIN_MM) > LONGEST_FILL_MM
 
 
 def _is_near_level(fit: Fit, target: Target) -> bool:

@@ -104,6 +104,12 @@ class SweepObservation:
     def field_points(self) -> Array:
         return self._in_frames(6 * np.argwhere(self._mask[::6, ::6]), 3)
 
+    def frames_apart_mm(self, ras: Array, within_mm: float) -> float:
+        """The widest gap between two frames that comes so near to a position."""
+        offsets = np.sort(np.vecdot(self.poses[:, :3, 3] - ras, self.poses[:, :3, 2]))
+        is_near = (offsets[:-1] < within_mm) & (offsets[1:] > -within_mm)
+        return float(np.diff(offsets)[is_near].max(initial=0))
+
     def brightness(self, ras: Array) -> Array:
         return np.asarray(self._sample(self.pixels[None], ras)[1])
 
