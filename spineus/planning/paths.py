@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,6 +68,20 @@ class NeedlePath:
     complex_within_mm: float | None = None
 
 
+class _Tried(NamedTuple):
+    """The lines toward one target, and points along each from its aim back toward the skin."""
+
+    angles: Array
+    outward: Array
+    ends: Array
+    cost: Array  # in mm of clearance
+    allowed: Array  # whether it can end where it should
+    points: Array
+    counts: Array  # whether a point's clearance does
+    distance: Array
+    margins: Array
+
+
 def best_path(
     around: Surroundings,
     target: Target,
@@ -74,12 +89,36 @@ def best_path(
     other_levels: Sequence[Surroundings] = (),
 ) -> NeedlePath | Finding:
     """Or why there is none. `other_levels` are fits that a misstated level would make right."""
+    tried = _tried(around, target)
+    clearance = tried.margins.min(axis=1)
+    # Beside a vague target lie the articular processes, which vary by more than a fit knows.
+    vagueness = VAGUE_ROOM * max(target.radius95_mm - LIMIT_MM, 0)
+    needed_mm = least_clearance_mm + vagueness * (target.kind in BESIDE_JOINT)
+    allowed = tried.allowed & (clearance > needed_mm)
+    # The clearance between two processes has weighed the other levels' bone already.
+    least_mm = -np.inf if _is_interspinous(around, target) else least_clearance_mm
+    why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - tried.cost
+    for best in np.flatnonzero(allowed)[np.argsort(-merit[allowed], kind="stable")]:
+        line, end = tried.points[best, tried.counts[best]], tried.ends[best]
+        start = _skin_along(around, end, tried.outward[best])
+        # The pelvis and the ribs are in no model, and may lie anywhere up to the skin.
+        if not start or around.to_echoes(np.linspace(line[0], start[0], 150)).min() <= ECHO_MM:
+            continue
+        if not all(_is_safe(other, line, end, least_mm) for other in other_levels):
+            why = NoPath.BLOCKED_AT_ANOTHER_LEVEL()
+            continue
+        room = float(tried.distance[best, tried.margins[best].argmin()]), float(clearance[best])
+        (entry, extrapolated, depth_mm), (medial, cephalad) = start, tried.angles[best].tolist()
+        path = NeedlePath(entry, end, extrapolated, depth_mm, medial, cephalad, *room)
+        return _short_of_complex(_for_the_bedside(around, path, target))
+    return why
+
+
+def _tried(around: Surroundings, target: Target) -> _Tried:
     gap, axes = _gap_of(around, target.level), _axes_at(around, target.level)
     angles, offsets, cost = _candidates(target.kind)
-    outward, aims = (
-        _outward(angles, target.side, axes),
-        aim_of(around, target) + offsets @ axes[::2],
-    )
+    outward = _outward(angles, target.side, axes)
+    aims = aim_of(around, target) + offsets @ axes[::2]
     # Every step counts near the end. Further back, bone curves too gently for that.
     back = np.r_[np.arange(0, FINE_MM, STEP_MM), np.arange(FINE_MM, BONY_MM, 3 * STEP_MM)]
     points = aims[:, None] + back[:, None] * outward[:, None]
@@ -101,29 +140,9 @@ def best_path(
         # A shadow that begins well above the fitted bone may be that of an overgrown joint.
         is_hidden = around.shadow(aims + measured_from[:, None] * outward) > HIDDEN
         allowed, cost = allowed & (stop < MISS_MM) & ~is_hidden, cost + stop
-    ends, free = aims + stop[:, None] * outward, back >= measured_from[:, None]
-    margins = np.where(free, margins, np.inf)
-    clearance = margins.min(axis=1)
-    # Beside a vague target lie the articular processes, which vary by more than a fit knows.
-    vagueness = VAGUE_ROOM * max(target.radius95_mm - LIMIT_MM, 0)
-    allowed &= clearance > least_clearance_mm + vagueness * (target.kind in BESIDE_JOINT)
-    # The clearance between two processes has weighed the other levels' bone already.
-    least_mm = -np.inf if _is_interspinous(around, target) else least_clearance_mm
-    why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - cost
-    for best in np.flatnonzero(allowed)[np.argsort(-merit[allowed], kind="stable")]:
-        line, end = points[best, free[best]], ends[best]
-        start = _skin_along(around, end, outward[best])
-        # The pelvis and the ribs are in no model, and may lie anywhere up to the skin.
-        if not start or around.to_echoes(np.linspace(line[0], start[0], 150)).min() <= ECHO_MM:
-            continue
-        if not all(_is_safe(other, line, end, least_mm) for other in other_levels):
-            why = NoPath.BLOCKED_AT_ANOTHER_LEVEL()
-            continue
-        room = float(distance[best, margins[best].argmin()]), float(clearance[best])
-        (entry, extrapolated, depth_mm), (medial, cephalad) = start, angles[best].tolist()
-        path = NeedlePath(entry, end, extrapolated, depth_mm, medial, cephalad, *room)
-        return _short_of_complex(_for_the_bedside(around, path, target))
-    return why
+    ends, counts = aims + stop[:, None] * outward, back >= measured_from[:, None]
+    margins = np.where(counts, margins, np.inf)
+    return _Tried(angles, outward, ends, cost, allowed, points, counts, distance, margins)
 
 
 def aim_of(around: Surroundings, target: Target) -> Array:

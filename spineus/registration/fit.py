@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit
 
 from spineus.arrays import Array
 from spineus.findings import Finding, Verdict, sentences
 from spineus.findings.back import LevelEvidence
 from spineus.findings.fit import FitDoubt, FitNote
+from spineus.registration import facets
 from spineus.registration.bone import Bone
 from spineus.registration.landmarks import Landmark
 from spineus.registration.levels import Naming, fits_beside, whole_spine
@@ -24,7 +24,6 @@ from spineus.registration.precision import Precision
 from spineus.registration.refine import Problem
 from spineus.registration.volume import VolumeObservation
 from spineus.shape import SIDES, Gap, Level, Mesh, SpineModel
-from spineus.shape.anatomy import JOINT_MM, MIDLINE_MM
 
 UNMODELLED_MM = 0.6  # standard deviation along each axis, of detail that no mode describes
 UNMODELLED_SACRUM_MM = 2.2  # the model knows few sacra
@@ -33,10 +32,6 @@ SACRAL_OUTLINE_MM = 1.5  # likewise at L5-S1
 # The weight of a joint's usual place beside that of the fitted surfaces. It counts for little on a
 # patient's own bones, and on the sacrum, whose usual joint rests on few people.
 USUAL_JOINT_MM2, LITTLE_MM2 = 120.0, 10.0
-# The width in mm of the soft limit on surfaces that meet: vertices are far apart, and the room
-# between a transverse process and the sacrum's wing is hardly seen.
-MEETING_MM, UNSEEN_MEETING_MM = 0.33, 1.7
-CLEFT_DEPTH_MM, CLEFT_HEIGHT_MM = 1.0, 3.0  # of the part of a joint that a needle aims at
 LEVEL_SEEN = (
     FitNote.LEVEL_BY_SACRUM,
     FitNote.LEVEL_BY_OWN_BONES,
@@ -235,7 +230,7 @@ class Fit:
         row, is_own = list(SIDES).index(side), not self.model[lower].mode_count
         is_sacral = lower is Level.S1 and not is_own
         weight = LITTLE_MM2 if is_own or is_sacral else USUAL_JOINT_MM2
-        met, facing = self._meeting(Gap(gap), side, with_process=lower is Level.S1)
+        met, facing = facets.meeting(self.spine, Gap(gap), side, with_process=lower is Level.S1)
         areas = met, np.bincount(facing, met, len(self.meshes[lower].vertices))
         parts = zip((upper, lower), areas, self.model.joints[index].articular, strict=True)
         centre = self.locate({x: own + weight * usual[row] for x, own, usual in parts})
@@ -247,33 +242,7 @@ class Fit:
         return [self.facet_joint(self.level, side) for side in SIDES]
 
     def cleft(self, gap: str, side: str) -> Array:
-        """Where a facet joint opens toward the back, at about half its height.
-
-        The joint is curved, so a line to its centre would meet the upper vertebra beside this.
-        """
-        areas, facing = self._meeting(Gap(gap), side, with_process=False)
-        upper, lower = (self.meshes[level].vertices for level in Gap(gap).levels)
-        middles, areas = (upper + lower[facing])[areas > 0] / 2, areas[areas > 0]
-        _, forward, up = self.spine.axes(self.model.gaps.index(Gap(gap))) @ middles.T
-        near = areas * np.exp(-0.5 * ((up - np.average(up, weights=areas)) / CLEFT_HEIGHT_MM) ** 2)
-        rear = np.exp((np.average(forward, weights=near) - forward) / CLEFT_DEPTH_MM)
-        return np.asarray(np.average(middles, 0, near * rear * (near > 0.2 * near.max())))
-
-    def _meeting(self, gap: Gap, side: str, *, with_process: bool) -> tuple[Array, Array]:
-        """For each vertex of the upper bone: half its mm² that meet the lower, and where."""
-        bone = self.model[gap.levels[0]]
-        upper, lower = (self.meshes[level] for level in gap.levels)
-        process = bone.regions[f"{side} transverse process"]
-        arch = SIDES[side] * bone.mean.vertices[:, 0] > MIDLINE_MM
-        arch[bone.regions["body"]], arch[process] = False, with_process
-        softness, facing = np.full(len(arch), MEETING_MM), np.zeros(len(arch), int)
-        softness[process] = UNSEEN_MEETING_MM if bone.mode_count else MEETING_MM
-        apart, facing[arch] = KDTree(lower.vertices, balanced_tree=False).query(
-            upper.vertices[arch]
-        )
-        areas = np.linalg.norm(upper.area_vectors(), axis=1) * arch / 2
-        areas[arch] *= expit((JOINT_MM - apart) / softness[arch])
-        return areas, facing
+        return facets.cleft(self.spine, Gap(gap), side)
 
     def imaged(self, ras: Array) -> bool:
         """Whether a position lies in a scan's field, with seen bone near it."""

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +14,7 @@ from spineus.errors import InputError
 from spineus.network import Network
 from spineus.registration import beams
 from spineus.registration.bone import Bone, BoneParameters, bone_picture, search_bone
+from spineus.registration.frame_table import CELL_MM, FrameTable
 from spineus.registration.observation import BonePoints, Skin, line_starts
 from spineus.registration.placement import Placement
 from spineus.scan import Field, Picture, Scan
@@ -24,21 +24,12 @@ from spineus.scan.tracking import distinct_frames, usable_frames
 from spineus.steps import Progress, Steps, in_background, portion
 
 FRAMES_AT_ONCE = 16
-CELL_MM = 1.5  # of the table that gives the frame through each place
 MOST_CELLS, LONGEST_MM = 100 * 10**6, 1500.0
 MOST_FRAMES = 20_000  # ten minutes at 30 a second; the table numbers them in 16 bits
 LINES_CROSS_MM = 30.0  # the depth at which scan lines are told apart
 BESIDE_MM = 30.0  # further from the midline lie the ribs and the pelvis, which no model has
 NEAR_BONES = 3  # among which a scan line finds its own
 BLUR_MM = (2.0, 2.0)
-
-
-class _Located(NamedTuple):
-    """Of those positions that lie in a frame."""
-
-    which: Array
-    frames: Array
-    pixels: Array  # numbered row by row
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +60,7 @@ class SweepObservation:
 
     @property
     def field_mm3(self) -> float:
-        return float(np.sum(self._table[0] >= 0) * CELL_MM**3)
+        return float(np.sum(self._table.frames >= 0) * CELL_MM**3)
 
     @cached_property
     def faces(self) -> tuple[Array, Array]:
@@ -111,7 +102,7 @@ class SweepObservation:
         return float(np.diff(offsets)[is_near].max(initial=0))
 
     def brightness(self, ras: Array) -> Array:
-        return np.asarray(self._sample(self.pixels[None], ras)[1])
+        return np.asarray(self._table.sample(self.pixels[None], ras)[1])
 
     def _in_frames(self, pixels: Array, every: int) -> Array:
         in_plane = np.c_[pixels, np.zeros(len(pixels))]
@@ -123,14 +114,14 @@ class SweepObservation:
 
     def holds(self, ras: Array) -> Array:
         held = np.zeros(ras.shape[:-1], bool)
-        held.flat[self._locate(ras).which] = True
+        held.flat[self._table.locate(ras).which] = True
         return held
 
     def evidence(self, ras: Array) -> Array:
-        return self._sample(self.maps, ras)[1:]
+        return self._table.sample(self.maps, ras)[1:]
 
     def blurred_evidence(self, ras: Array) -> Array:
-        return self._sample(self._blurred, ras)[[0, 2, 1]]
+        return self._table.sample(self._blurred, ras)[[0, 2, 1]]
 
     def visible(self, spine: Placement) -> Array:
         return self._visibility(spine).vertices
@@ -163,7 +154,7 @@ class SweepObservation:
         return beams.standardised_pairs(depths - first, echo, inside, *observed), bones, counted
 
     def _visibility(self, spine: Placement) -> beams.Visibility:
-        found = self._locate(spine.vertices.take(spine.model.rear, axis=0))
+        found = self._table.locate(spine.vertices.take(spine.model.rear, axis=0))
         ids, depths = spine.model.rear[found.which], self._depth.take(found.pixels)
         in_plane = self._beams.reshape(-1, 2).take(found.pixels, axis=0)
         down, across = (self.poses[:, :3, axis].take(found.frames, axis=0) for axis in (0, 1))
@@ -176,70 +167,19 @@ class SweepObservation:
         return beams.visibility(first, ids[near], lines[near], facing)
 
     def _line_numbers(self, ras: Array) -> Array:
-        index = (self._cells(ras)[::2] * (CELL_MM / beams.LINE_MM)).astype(int)
+        index = (self._table.cells(ras)[::2] * (CELL_MM / beams.LINE_MM)).astype(int)
         numbers = np.ravel_multi_index(tuple(index), self._buffer_shape, "clip")
         return np.asarray(numbers).reshape(ras.shape[:-1])
 
     @cached_property
     def _buffer_shape(self) -> tuple[int, ...]:
-        return tuple(int(side * CELL_MM / beams.LINE_MM) + 1 for side in self._table[0].shape[::2])
-
-    def _sample(self, maps: Array, ras: Array) -> Array:
-        """The field, and then each map. Pixels are finer than frames are apart, so the nearest
-        will do."""
-        found, values = self._locate(ras), np.zeros((1 + len(maps), ras[..., 0].size), np.float32)
-        values[0, found.which] = 1
-        index = found.frames * self._mask.size + found.pixels
-        for row, each in zip(values[1:], maps, strict=True):
-            row[found.which] = each.take(index) * np.float32(1 / 255)
-        return values.reshape(len(values), *ras.shape[:-1])
-
-    def _locate(self, ras: Array) -> _Located:
-        table, cells = self._table[0], self._cells(ras)
-        frames = table.take(np.ravel_multi_index(tuple(cells.astype(int)), table.shape, "clip"))
-        which = np.flatnonzero(frames >= 0)
-        frames, cells = frames.take(which).astype(int), cells.take(which, axis=1)
-        back = self._cells_to_pixels.take(frames, axis=2)
-        rounded = np.rint(np.einsum("ijn,jn->in", back[:, :3], cells) + back[:, 3]).astype(int)
-        rimmed = self._rimmed_pixels
-        pixels = rimmed.take(np.ravel_multi_index(tuple(rounded + 1), rimmed.shape, "clip"))
-        kept = np.flatnonzero(pixels >= 0)
-        return _Located(which.take(kept), frames.take(kept), pixels.take(kept))
-
-    def _cells(self, ras: Array) -> Array:
-        """Fractional places (3, n) in the table. Rows of float32 are several times as quick."""
-        to_cells = self._table[1][:3].astype(np.float32)
-        rows = np.ascontiguousarray(ras.reshape(-1, 3).T, np.float32)
-        return np.asarray(np.einsum("ij,jn->in", to_cells[:, :3], rows) + to_cells[:, 3:])
-
-    @cached_property
-    def _cells_to_pixels(self) -> Array:
-        """(2, 4, frames)."""
-        back = np.linalg.inv(self._table[1] @ self.poses)[:, :2]
-        return np.ascontiguousarray(np.moveaxis(back, 0, -1), np.float32)
-
-    @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        """The frame through each cell, or -1, and the transform from RAS to the cells."""
-        pixels = np.argwhere(self._mask[::2, ::2]) * 2
-        pixels = np.c_[pixels, np.zeros(len(pixels)), np.ones(len(pixels))].astype(np.float32)
-        to_cells = np.eye(4)
-        to_cells[:3, :3] = self.axes.matrix / CELL_MM
-        corners = np.array(
-            [(r, c, 0) for r in (0, len(self._mask)) for c in (0, self._mask.shape[1])]
+        return tuple(
+            int(side * CELL_MM / beams.LINE_MM) + 1 for side in self._table.frames.shape[::2]
         )
-        box = transform_points((to_cells @ self.poses)[:, None], corners).reshape(-1, 3)
-        to_cells[:3, 3] = 3 - box.min(axis=0)  # an empty rim, which takes all that lies outside
-        shape = np.ptp(box, axis=0).astype(int) + 7
-        table = np.full(shape, -1, np.int16)
-        for frame, pose in enumerate((to_cells @ self.poses)[:, :3].astype(np.float32)):
-            table[tuple((pose @ pixels.T).astype(int))] = frame
-        for axis in (2, 0, 1, 2):  # across the gaps between frames
-            for shift in (1, -1)[: 1 + (axis == 2)]:
-                np.copyto(table, np.roll(table, shift, axis), where=table < 0)
-        for axis in range(3):
-            np.moveaxis(table, axis, 0)[[0, -1]] = -1
-        return table, to_cells
+
+    @cached_property
+    def _table(self) -> FrameTable:
+        return FrameTable(self.poses, self._mask, self.axes.matrix)
 
     @cached_property
     def _lines(self) -> tuple[Array, ...]:
@@ -267,12 +207,6 @@ class SweepObservation:
     @property
     def _mask(self) -> Array:
         return np.asarray(self.picture.grid.mask[0])
-
-    @cached_property
-    def _rimmed_pixels(self) -> Array:
-        """Each pixel's number, and -1 outside the field and on a rim around the frame."""
-        numbers = np.arange(self._mask.size).reshape(self._mask.shape)
-        return np.pad(np.where(self._mask, numbers, -1), 1, constant_values=-1)
 
     @property
     def _depth(self) -> Array:
