@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -35,6 +37,16 @@ def test_a_ball_keeps_its_place_and_size_between_sparse_frames(grid):
     assert centre == pytest.approx((TRACKER @ [*BALL, 1])[:3], abs=0.3)
     assert ball.sum() * 0.5**3 == pytest.approx(4 / 3 * np.pi * 4**3, rel=0.15)
     assert (volume.pixels > 0).sum() * 0.5**3 == pytest.approx(40 * 32 * 49, rel=0.08)
+
+
+def test_filling_a_long_gap_with_fine_voxels_takes_little_more_memory_than_the_volume():
+    scan, field = sweep([0, 18])
+    parameters = ReconstructionParameters(voxel_mm=0.25, longest_fill_mm=20)
+    tracemalloc.start()
+    volume = finish(reconstruct(scan, field, sweep_axes(scan, field), parameters))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (volume.pixels > 0).mean() > 0.9 and peak < 50 * volume.pixels.size
 
 
 def test_lost_frames_leave_a_gap_and_no_invented_echoes():

@@ -24,7 +24,7 @@ PROJECTION_DEPTH_MM, PROJECTION_THICKNESS_MM = 12.0, 16.0
 LONGEST_FILL_MM = 5.0
 STRIP_STEP_MM, STRIP_FILL_MM = SAMPLING * PROJECTION_PIXEL_MM, LONGEST_FILL_MM + SAME_FRAME_MM
 COMPOUNDING = "Compounding frames"
-_CHUNK = 2**22
+_CHUNK, _BLENDED = 2**22, 2**18  # voxels, and samples, at once
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,10 +142,10 @@ class Sums:
         self._sums = np.zeros(np.prod(shape), np.complex64)
         self._last: tuple[Array, Array] | None = None
 
-    def add(self, corners: Array, samples: Array) -> Array:
+    def add(self, corners: Array, samples: Array) -> slice:
         """The next few, with blends that fill the way from each to the one before.
 
-        `corners` are (count, corners, 3) in RAS. Returns the flat indices of the voxels reached.
+        `corners` are (count, corners, 3) in RAS. Returns a flat span of the voxels reached.
         """
         # A flat picture has no depth, so a move in depth opens no gap.
         corners = transform_points(self._to_voxels, corners) * np.greater(self.shape, 1) + 0.5
@@ -156,13 +156,17 @@ class Sums:
         own = np.arange(len(corners)).repeat(blends.astype(int))
         share = (np.concatenate(list(map(np.arange, blends))) / blends[own]).astype(np.float32)
         placed = corners[own] + share[:, None, None] * back[own]
-        voxels = placed.astype(np.float32).transpose(2, 0, 1) @ self._shares
-        flat = np.ravel_multi_index(tuple(voxels.astype(np.intp)), self.shape, mode="clip").ravel()
-        changes = np.diff(samples, axis=0, prepend=first[1])
-        np.add.at(self._sums, flat, (samples[own] - share[:, None] * changes[own]).ravel())
-        return np.asarray(flat)
+        changes, reached = np.diff(samples, axis=0, prepend=first[1]), []
+        # With fine voxels, the blends across one gap would take gigabytes.
+        for some in batches(own, _BLENDED // samples.shape[1]):
+            voxels = placed[some].astype(np.float32).transpose(2, 0, 1) @ self._shares
+            flat = np.ravel_multi_index(tuple(voxels.astype(np.intp)), self.shape, mode="clip")
+            blended = samples[own[some]] - share[some, None] * changes[own[some]]
+            np.add.at(self._sums, flat.ravel(), blended.ravel())
+            reached += [flat.min(), flat.max()]
+        return slice(min(reached), max(reached) + 1)
 
-    def means(self, flat: Array | slice) -> Array:
+    def means(self, flat: slice) -> Array:
         """From 1 to 255, and 0 where nothing passed."""
         total, weight = self._sums.real[flat], self._sums.imag[flat]
         return np.asarray((1.5 + 254 * total / np.maximum(weight, 1e-6)) * (weight > 0), np.uint8)
