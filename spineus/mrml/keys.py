@@ -23,8 +23,8 @@ BEAM = Key[str | None]("beam", None)
 OUTLINE = Key[tuple[tuple[float, ...], ...] | None]("outline", None)  # corners as [k, j, i]
 RESCALED = Key[bool]("rescaled", False)  # a live picture was zoomed, and not calibrated since
 
-# Of a feed. A scene that was saved without one has long lost its patient.
-EXAMINATION = Key[Examination]("examination", Examination(last_seen=0.0))
+# Of a feed.
+EXAMINATION = Key[Examination]("examination", Examination())
 
 # What a live view has in common with its feed, and with what is frozen or recorded from it.
 OF_THE_PICTURE = (CALIBRATED, FILE_BEAM, REGION, BEAM, OUTLINE, RESCALED)

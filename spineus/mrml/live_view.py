@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spineus.arrays import Array
-from spineus.live import Examination, FieldKeeper
+from spineus.live import FieldKeeper
 from spineus.mrml import corrections, keys, views
 from spineus.mrml.imported import add_scan
 from spineus.mrml.keys import ScanRole
@@ -45,8 +45,6 @@ def view_of(source: Source, carried: Carried) -> Node:
     scan, view = source.sample(), add_node("ScalarVolume", f"{source.name} live")
     state, pose = State.of_scan(view), add_node("LinearTransform", f"{source.name} live pose")
     state.copy_from(source.state, (*keys.OF_THE_PICTURE, *carried))
-    if not source.state.has(keys.EXAMINATION):
-        source.state.set(keys.EXAMINATION, Examination())
     state.set(keys.KIND, scan.kind)
     state.link(ScanRole.FEED, source.node)
     state.link(ScanRole.POSE, pose)

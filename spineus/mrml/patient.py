@@ -24,15 +24,16 @@ class LivePatient:
     def see(self, scan: Scan) -> None:
         self._feed.set(EXAMINATION, self._examination.seeing(scan, time.time()))
 
+    def has_left(self) -> bool:
+        return self._examination.is_over(time.time()) and not self._is_replayed
+
     def change(self) -> None:
         """No scan of the last patient leads back to the view, which would take on its level."""
         self._feed.set(EXAMINATION, self._examination.next())
         self._view.link(ScanRole.TAKEN, None)
 
     def forget_the_last(self) -> bool:
-        """If their examination is over. Returns whether anything had been stated of them."""
-        if self._examination.is_over(time.time()) and not self._is_replayed:
-            self.change()
+        """After a change in either module. Returns whether anything had been stated of them."""
         if self._feed.get(self._stated_in) == self._examination.number:
             return False
         self._feed.set(self._stated_in, self._examination.number)

@@ -85,6 +85,7 @@ class Session:
     def new_patient(self) -> None:
         self._patient.change()
         self._check_patient()
+        self._notify(_("Ready for the next patient. All that you stated of the last is cleared."))
 
     def read_again(self) -> None:
         self._runner.stop()
@@ -182,6 +183,10 @@ class Session:
         self._try(self._check_patient)
 
     def _check_patient(self) -> None:
+        was_recording, clip, news = self.recording is not None, None, []
+        if has_left := self._patient.has_left():
+            clip = self.end_recording()
+            self._patient.change()
         if self._patient.forget_the_last():
             self._runner.stop()
             self.reader.forget()
@@ -189,8 +194,18 @@ class Session:
                 "What you stated of the last patient is cleared, as after any break of over "
                 "{minutes} minutes. State it anew for the patient who is here now."
             )
-            self.panel.section, self.panel.notice = SECTION, text.format(minutes=BREAK_MINUTES)
-            self.panel.watcher.wake()
+            news.append(text.format(minutes=BREAK_MINUTES))
+        if has_left and was_recording:  # two backs must not make one sweep, nor either be lost
+            self.record()
+        if clip:
+            text = _("A new recording has begun. The one before the break is kept as {name}.")
+            news.append(text.format(name=clip.proxy.GetName()))
+        if news:
+            self._notify(" ".join(news))
+
+    def _notify(self, text: str) -> None:
+        self.panel.section, self.panel.notice = SECTION, text
+        self.panel.watcher.wake()
 
     def _tell(self) -> None:
         views.keep_zoom()
