@@ -368,12 +368,15 @@ def test_a_live_volume_is_shown_with_its_own_fit_and_a_jump_has_no_path_until_ch
     assert moved == pytest.approx((7, 0, 0), abs=3)
     assert "Clear of bone" in user.reads() and "OUT OF DATE" not in user.reads()
 
-    from SSMRegistrationLib.scene.keys import SLID_FROM
+    from SSMRegistrationLib.scene.keys import PLAN, SLID_FROM
 
     user.state.set(SLID_FROM, "L3-L4")
     user.panel.live.session.reader.forget()  # as just after Back to live
     user.click("Freeze (F)")
     assert "DOUBTFUL FIT" in user.reads()
+    user.slide("Stiffness", 1.1)
+    user.click("Fit")
+    assert "DOUBTFUL FIT" in user.reads() and not user.state.get(PLAN).paths
 
 
 @pytest.fixture
@@ -460,3 +463,25 @@ def test_a_reopened_live_view_has_lost_its_start_and_says_so(
     assert user.state.get(START) is None and "last patient is cleared" in user.reads()
     user.choose("Scan", slicer.util.getNode(frozen))
     assert user.state.get(START) == "neck" and "Back to live" not in user.reads()
+
+
+def test_a_recording_that_nobody_stopped_ends_with_its_patient(live, sweep, pass_minutes):
+    from SpineUSSegmentationLib.scene.keys import START
+
+    user, scanner = live(SEGMENTATION, sweep.scan)
+    user.choose("Sweep began at", "the sacrum")
+    user.click("Record a sweep (R)")
+    play(user, scanner, range(6, 12))
+    clip = user.panel.live.session.recording.clip
+    pass_minutes(3)
+    play(user, scanner, range(60, 64))
+    assert len(clip) == 6 and "before the break is kept" in user.reads()
+    assert "Recording: 4 frames" in user.reads() and user.state.get(START) is None
+    user.choose("Scan", clip.proxy)
+    assert user.state.get(START) == "sacrum" and "Back to live" not in user.reads()
+
+
+def test_new_patient_answers_even_if_nothing_was_stated(live, frame):
+    user, _ = live(SEGMENTATION, frame.scan)
+    user.click("New patient")
+    assert "Ready for the next patient" in user.reads()

@@ -9,6 +9,8 @@ import numpy as np
 
 from spineus.archive import DATA
 from spineus.errors import InputError
+from spineus.findings import Finding
+from spineus.findings.fit import FitDoubt
 from spineus.io import Point
 from spineus.mrml import kept
 from spineus.mrml.source import Source
@@ -110,7 +112,19 @@ def _fit(source: Source, settings: State, request: FitRequest) -> Steps[Fit]:
         steps = fit_observations(
             seen, str(level), cranial, parameters, start=request.start, **given
         )
-    return (yield from portion(steps, 0.4, 1))
+    fit = yield from portion(steps, 0.4, 1)
+    # No search of a frozen volume brings back a probe that had slid to another gap.
+    return fit.doubted(_slid(fit)) if source.state.get(keys.SLID_FROM) == fit.level else fit
+
+
+def keep_slide(source: Source, followed: Fit) -> None:
+    """Only following sees the probe slide, so later fits of this volume must be told."""
+    has_slid = _slid(followed) in followed.findings
+    source.state.set(keys.SLID_FROM, followed.level if has_slid else None)
+
+
+def _slid(fit: Fit) -> Finding:
+    return FitDoubt.LEFT_THE_LEVEL(level=fit.level)
 
 
 def _model(source: Source, settings: State) -> Steps[SpineModel]:

@@ -1,7 +1,6 @@
 """Live volumes, each fitted from the last. A live frame shows its bone surface."""
 
-from spineus.findings import Finding, Verdict
-from spineus.findings.fit import FitDoubt
+from spineus.findings import Verdict
 from spineus.findings.plan import Caution
 from spineus.live import Tracking
 from spineus.mrml.nodes import set_visible
@@ -85,19 +84,13 @@ class VolumeReader(Reader):
             show(None)
             if request.level is None or request.cranial is None:
                 return
-            fit = yield from self._afresh(self.source)
-        state.set(keys.SLID_FROM, fit.level if _slid(fit) in fit.findings else None)
+            fit = yield from fitting.fit_afresh(self.source, self.settings)
+        fitting.keep_slide(self.source, fit)
         plan = None
         if fit.verdict is Verdict.GOOD and state.has(keys.FOLLOWED_TARGET):
             plan = yield from plan_injection(fit, self.settings.parameters(PlanParameters))
         self._last = request.digest, fit
         draw(fit, plan)
-
-    def _afresh(self, source: Source) -> Steps[Fit]:
-        """A Freeze does not bring back a probe that has slid to another gap."""
-        fit = yield from fitting.fit_afresh(source, self.settings)
-        has_slid = self.source.state.get(keys.SLID_FROM) == fit.level
-        return fit.doubted(_slid(fit)) if has_slid else fit
 
     def _draw(self, fit: Fit, plan: Plan | None) -> None:
         earlier, self._shown, self._plan = self._shown, fit, plan
@@ -131,7 +124,8 @@ class VolumeReader(Reader):
         if last:
             fit = last if last is shown else (yield from follow(last, frozen.sample()))
         else:
-            fit = yield from self._afresh(frozen)
+            fit = yield from fitting.fit_afresh(frozen, self.settings)
+        fitting.keep_slide(frozen, fit)
         frozen.remember("fit", FitRequest.of(frozen, self.settings).digest, lambda: fit)
         yield from fitting.fit_spine(frozen, self.settings)
         vertebrae.look_at_fit(frozen)
@@ -159,7 +153,3 @@ class VolumeReader(Reader):
         if plan and (target := plan.targets.get(state.get(keys.FOLLOWED_TARGET) or "")):
             more = [target_words(plan, target), worded([Caution.ONLY_BONE(), Caution.CORD()])]
         return "\n".join([verdict, *more]), fit.verdict
-
-
-def _slid(fit: Fit) -> Finding:
-    return FitDoubt.LEFT_THE_LEVEL(level=fit.level)
