@@ -235,3 +235,13 @@ def test_a_real_sweep_opens_with_its_calibration_and_is_judged(app, shared):
     user = app.select("SSMRegistration")
     user.click("Reconstruct the sweep")
     assert user.reads().count("Volume, ") == 1
+
+
+def test_measuring_leaves_the_labels_that_the_frames_agreed_on(show, sweep):
+    from SpineUSSegmentationLib.scene.keys import PROPOSALS
+
+    user = show(MODULE, sweep.scan.frames(slice(45, 70)))
+    user.click("All frames")
+    agreed = user.state.get(PROPOSALS)
+    user.click("Measure the angle")
+    assert user.state.get(PROPOSALS) == agreed

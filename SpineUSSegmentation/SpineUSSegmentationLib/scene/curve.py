@@ -33,7 +33,6 @@ from SpineUSSegmentationLib.scene.amended import as_amended
 from SpineUSSegmentationLib.scene.keys import Role
 from SpineUSSegmentationLib.scene.requests import SurveyRequest
 from SpineUSSegmentationLib.scene.result import Result
-from SpineUSSegmentationLib.scene.segmenting import segment_frame
 
 UNDO_DEPTH = 30
 MOVED = "moved"  # the reason for hiding points that no longer lie on the sweep
@@ -60,19 +59,17 @@ def survey(source: Source, settings: State) -> Steps[None]:
         inputs = request.segmentation.digest, request.placement
         steps = source.remember_steps("sweep", inputs, _finds(source, settings, scan))
         found = replace((yield from portion(steps, 0.05, 0.8)), scan=scan)
-        yield from portion(Result(source).notice_all(), 0.8, 0.86)
-        log = Result(source).log
+        labels = Result(source)
+        yield from portion(labels.notice_all(), 0.8, 0.86)
+        log = labels.log
         record = keys.SurveyRecord(
             replace(request, amended=log.checksums(log.amended)).digest,
             request.placement,
             used_values(found.parameters),
             found.classifier_record,
         )
-        amended = yield from portion(as_amended(found, Result(source)), 0.86, 0.88)
-        result = yield from portion(survey_sweep(amended, request.start, depth), 0.88, 0.99)
-        assert source.clip is not None
-        # The other frames' labels then follow as they are shown.
-        yield from portion(segment_frame(source, settings, source.clip.frame), 0.99, 1)
+        amended = yield from portion(as_amended(found, labels), 0.86, 0.88)
+        result = yield from portion(survey_sweep(amended, request.start, depth), 0.88, 1)
 
     state, earlier = source.state, processes(source)
     state.unhide(MOVED)

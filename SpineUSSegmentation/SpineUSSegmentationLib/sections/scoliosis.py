@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from spineus.mrml import corrections
+from spineus.mrml.steps import Writing
 from spineus.scoliosis import CurveParameters
 from spineus.scoliosis.survey import ProjectionParameters
 from spineus.simulation.samples import sample_sweep
@@ -16,6 +17,7 @@ from SpineUSSegmentationLib.scene import curve, curve_view, keys, point_list, sp
 from SpineUSSegmentationLib.sections.angles import add_angles
 from SpineUSSegmentationLib.sections.point_list import add_point_list, list_measurer
 from SpineUSSegmentationLib.sections.points import add_points, redraw
+from SpineUSSegmentationLib.sections.segment import update_frame
 from SpineUSSegmentationLib.sections.shown import Shown
 from SpineUSSegmentationLib.sections.vertebrae import add_vertebrae, take_points_name
 from SpineUSSegmentationLib.sections.visit import add_visit
@@ -100,6 +102,8 @@ def _add_measuring(form: Form, shown: Shown) -> Callable[[], Steps[None]]:
         source, settings = panel.source, panel.state
         fits = spine.is_wanted(source, settings)
         yield from portion(curve.survey(source, settings), 0, 0.35 if fits else 1)
+        yield Writing(0.35 if fits else 1, "Showing the result")
+        update_frame(panel, tuned=True)  # the other frames' labels follow as they are shown
         settings.link(point_list.ROLE, None)
         corrections.show_guides(source, panel.field, False)
         redraw(panel)
