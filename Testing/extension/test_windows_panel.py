@@ -77,6 +77,7 @@ def test_a_withheld_depth_gets_no_calliper_until_the_user_places_one(show, oracl
     user.click("Place calliper")
     user.click_in_view(*paramedian.scan.to_ras([[0, 40, 200], [0, 140, 200]]))
     assert "Calliper: 25.0 mm" in user.reads()
+    assert [end.label for end in markups.points_of(user.state.node("calliper"))] == ["", ""]
 
 
 def test_a_clip_lists_best_frames_and_each_frame_keeps_its_calliper(show, oracle, paramedian):

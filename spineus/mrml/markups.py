@@ -82,6 +82,8 @@ def show_only_in(node: Node, *views: Node) -> None:
 
 def start_placing(markups: Node) -> None:
     """The user's next clicks in a view add a point, or a line's two ends, to this node."""
+    if markups.IsA("vtkMRMLMarkupsLineNode"):  # or each end bears the node's name, and the scan's
+        markups.SetControlPointLabelFormat("")
     selection, interaction = singleton("Selection"), singleton("Interaction")
     selection.SetReferenceActivePlaceNodeClassName(markups.GetClassName())
     selection.SetActivePlaceNodeID(markups.GetID())
