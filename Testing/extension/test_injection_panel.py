@@ -8,7 +8,7 @@ import pytest
 import slicer.util
 from harness.edits import vertebrae_node
 
-from spineus.arrays import transform_points
+from spineus.arrays import transform_points, unit
 from spineus.mrml import markups, views
 from spineus.mrml.nodes import add_node, is_visible, put_pixels, to_array, to_parent, to_world
 from spineus.shape import mean_spine
@@ -79,8 +79,31 @@ def test_a_sweep_is_fitted_without_a_level_and_exported(show, sweep, tmp_path):
     assert "FIT at L3-L4" in user.reads() and user.state.node("T5") is not None
     fitted = slicer.util.arrayFromModelPoints(user.state.node("L3")).mean(axis=0)
     assert np.linalg.norm(fitted - sweep.patient.spine.meshes["L3"].vertices.mean(axis=0)) < 6
+
+    def off_the_frame_mm(row):
+        pose = user.panel.source.shown_to_ras()
+        target = markups.positions(user.state.node("targets"))[row]
+        return abs((target - pose[:3, 3]) @ unit(pose[:3, 2]))
+
+    assert off_the_frame_mm(0) < 8
+    user.click_row("Target", row := [r[0] for r in user.rows("Target")].index("L1 spinous tip"))
+    assert off_the_frame_mm(row) < 3 and not views.misses_the_frame(user.panel.source)
     user.click("Export report...", tmp_path)
     result = json.loads(next(tmp_path.glob("*/result.json")).read_text())
     assert (
         "L4-L5 left facet joint" in result["targets"] and "T5 spinous tip" not in result["targets"]
     )
+
+
+def test_a_made_segmentation_covers_no_other_fit_or_colouring(show, volume):
+    user = fit(show(MODULE, volume.scan))
+    user.choose("Colour by", "Uncertainty")
+    user.click("Make segmentation")
+    made = slicer.util.getNode("scan vertebrae")
+    assert is_visible(made) and "Green is 1 mm" not in user.reads()
+    user.choose("Colour by", "Uncertainty")
+    assert not is_visible(made)
+    made.SetDisplayVisibility(True)
+    user.choose("Level", "L2-L3")
+    user.click("Fit")
+    assert not is_visible(made) and made.GetScene()

@@ -137,8 +137,21 @@ class Source:
         """A digest that changes when any frame is moved or scaled, but not when it is played."""
         if (clip := self.clip) is None:
             return digest(rounded(self.shown_to_ras()))
-        revisions = pose_revisions(clip)
-        return self.remember("placement", revisions, lambda: digest(rounded(poses_as_saved(clip))))
+        return self.remember(
+            "placement", pose_revisions(clip), lambda: digest(rounded(self._poses(clip)))
+        )
+
+    def frame_nearest(self, clip: Clip, ras: Array) -> int:
+        """The tracked frame with the pixel that lies nearest to a position."""
+        poses = self._poses(clip)
+        frames = np.flatnonzero(poses[:, 3, 3])
+        pixels = np.linalg.inv(poses[frames])[:, :3] @ (*ras, 1)
+        outside = pixels - pixels.clip(0, np.subtract(self.node.GetImageData().GetDimensions(), 1))
+        apart = np.linalg.norm(poses[frames, :3, :3] @ outside[..., None], axis=(1, 2))
+        return int(frames[apart.argmin()])
+
+    def _poses(self, clip: Clip) -> Array:
+        return self.remember("poses", pose_revisions(clip), lambda: poses_as_saved(clip))
 
     def sparse_checksum(self) -> int:
         """Of a few of the pixels. Exports name their scan by it, so it must never change."""

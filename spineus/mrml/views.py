@@ -152,6 +152,13 @@ def show_frame(source: Source, field: Field, frame: int) -> None:
     slice_view("Red").JumpSliceByOffsetting(*transform_points(source.shown_to_ras(), index))
 
 
+def show_frame_through(source: Source, ras: Array) -> None:
+    """A sweep has a picture only in its frames, so the red view takes the nearest of them."""
+    if clip := source.clip:
+        clip.go_to(source.frame_nearest(clip, ras))
+        show_upright(source, source.field(), zoom=False)
+
+
 def jump_to(ras: ArrayLike) -> None:
     for name in VIEWS:
         slice_view(name).JumpSliceByOffsetting(*np.asarray(ras))

@@ -20,7 +20,7 @@ from SSMRegistrationLib.scene import keys
 from SSMRegistrationLib.scene.fitting import landmarks_of, shown_fit
 from SSMRegistrationLib.scene.keys import FitRole
 from SSMRegistrationLib.scene.requests import PlanRequest, selected_points
-from SSMRegistrationLib.scene.vertebrae import saved_fit
+from SSMRegistrationLib.scene.vertebrae import colour_by, saved_fit
 
 
 def write_folder(source: Source, settings: State, folder: Path) -> Steps[None]:
@@ -40,7 +40,10 @@ def write_folder(source: Source, settings: State, folder: Path) -> Steps[None]:
 
 def make_segmentation(source: Source) -> None:
     """A new node each time, since it is the user's to edit."""
-    node = source.state.add("Segmentation", f"{source.name} vertebrae")
+    colour_by(source, None)  # a segmentation is coloured by level
+    state, role = source.state, FitRole.SEGMENTATIONS
+    node = state.add("Segmentation", f"{source.name} vertebrae")
+    state.link_all(role, [*state.nodes(role), node])
     node.SetReferenceImageGeometryParameterFromVolumeNode(source.node)
     node.GetSegmentation().SetSourceRepresentationName("Closed surface")
     for level in saved_fit(source).vertebrae:

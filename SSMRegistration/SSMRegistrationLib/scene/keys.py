@@ -73,4 +73,5 @@ class FitRole(StrEnum):
     CT_OVERLAY = "ct overlay"
     OWN_PATH = "own path"
     LIVE_PATH = "live path"
+    SEGMENTATIONS = "vertebra segmentations"
     EXPLORER = "explorer"  # linked from the settings

@@ -33,6 +33,7 @@ def put_plan(source: Source, plan: Plan) -> None:
         with output(state, _role(name), "MarkupsLine", f"Path to {name}") as line:
             markups.put_points(line, [path.entry_ras, path.end_ras], ["entry", ""])
         markups.style(line, NEEDLE, size=1.5)
+        line.GetDisplayNode().SetSliceProjection(source.clip is not None)  # no frame holds it
         set_visible(line, False)
 
 
@@ -70,6 +71,7 @@ def go_to(source: Source, index: int) -> None:
     midline = target + ((saved_fit(source).centre - target) @ right) * right
     views.aim("Red", midline + 10 * up, right, up, None)
     views.jump_to(target)
+    views.show_frame_through(source, target)
 
 
 def show_needle_plane(source: Source, path: NeedlePath) -> None:

@@ -42,6 +42,7 @@ def saved_fit(source: Source) -> keys.SavedFit:
 def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
     """`earlier` are the levels of the last fit, whose model may have had others."""
     put_vertebrae(source, fit, earlier, SCALES)
+    hide_segmentations(source)
     is_new = source.state.node(FitRole.START) is None
     start = source.state.ensure(FitRole.START, "Model", "Start of the fit")
     models.put_mesh(start, models.joined(fit.start.values()))
@@ -93,6 +94,13 @@ def _put_names(source: Source, fit: Fit) -> None:
 def colour_by(source: Source, values: str | None) -> None:
     source.state.set(keys.COLOURING, values)
     _colour(source, saved_fit(source).vertebrae)
+    hide_segmentations(source)
+
+
+def hide_segmentations(source: Source) -> None:
+    """They cover the models, so their levels and colours would pass for those of the fit."""
+    for node in source.state.nodes(FitRole.SEGMENTATIONS):
+        set_visible(node, False)
 
 
 def _colour(source: Source, levels: Iterable[str]) -> None:
@@ -119,7 +127,10 @@ def look_at(source: Source, centre: Array, axes: Array) -> None:
     """Transverse, sagittal and coronal cuts at the facet joints, and the spine from behind."""
     right, anterior, superior = axes
     corrections.show_guides(source, source.field(), False)
+    if source.clip:
+        views.arrange("FourUp")
     views.aim("Red", centre, right, -anterior, VIEW_MM)
+    views.show_frame_through(source, centre)
     views.aim("Yellow", centre + 10 * right + 8 * anterior, -superior, -anterior, VIEW_MM)
     views.aim("Green", centre, right, superior, VIEW_MM)
     views.look_at(centre + 15 * superior, anterior + 0.35 * right, superior, 200)

@@ -95,7 +95,7 @@ def add_fit(panel: Panel) -> None:
     add_progress(panel.form(active=lambda: True))
     panel.on_scan.append(look)
     panel.on_refresh.append(withhold)
-    tip = _("Make a volume from the sweep's frames, to see the fit in every view.")
+    tip = _("Make a volume from the sweep's frames, which you can fit in its place.")
     panel.form(active=lambda: _is_sweep(panel), hide=True).buttons(
         Button(_("Reconstruct the sweep"), compound, tip)
     )
