@@ -107,3 +107,20 @@ def test_a_made_segmentation_covers_no_other_fit_or_colouring(show, volume):
     user.choose("Level", "L2-L3")
     user.click("Fit")
     assert not is_visible(made) and made.GetScene()
+
+
+def test_each_panel_shows_only_its_own_results_of_one_sweep(show, app, sweep):
+    def shown():
+        return [is_visible(user.state.node(role)) for role in ("angles", "back L3", "L3", "sides")]
+
+    user = show("SpineUSSegmentation", sweep.scan.frames(slice(0, 70)))
+    user.choose("Sweep began at", "the sacrum")
+    user.click("Measure the angle")
+    user = app.select(MODULE)
+    user.choose("Head towards", "Where the sweep ended")
+    user.click("Fit")
+    assert shown() == [False, False, True, True] and not is_visible(user.state.node("calliper"))
+    user = app.select("SpineUSSegmentation")
+    assert shown() == [True, True, False, False]
+    user = app.select(MODULE)
+    assert shown() == [False, False, True, True]

@@ -23,6 +23,9 @@ BEAM = Key[str | None]("beam", None)
 OUTLINE = Key[tuple[tuple[float, ...], ...] | None]("outline", None)  # corners as [k, j, i]
 RESCALED = Key[bool]("rescaled", False)  # a live picture was zoomed, and not calibrated since
 
+# Of a scan: the module whose results are in the views.
+SHOWN_BY = Key[str | None]("shown by", None)
+
 # Of a feed.
 EXAMINATION = Key[Examination]("examination", Examination())
 

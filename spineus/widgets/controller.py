@@ -16,7 +16,7 @@ from spineus.io.guards import UnfitScanError
 from spineus.mrml import corrections, imported, keys, views
 from spineus.mrml.nodes import Node, in_scene
 from spineus.mrml.source import Source
-from spineus.mrml.state import State
+from spineus.mrml.state import MADE, State
 from spineus.scan import Field
 from spineus.steps import Steps
 from spineus.widgets import desktop, opening
@@ -146,12 +146,22 @@ class Controller(ABC):
 
     def show_scan(self) -> None:
         self.state.set(keys.VIEWS_OF, self.module)
+        self._show_own_results()
         views.show_scan(self.source, self.field)
         corrections.draw_guides(self.source, self.field)
         if clip := self.source.clip:
             desktop.show_player(clip.browser)
         for listener in () if self.is_live else self.on_scan:
             listener()
+
+    def _show_own_results(self) -> None:
+        """The other module's wait, or its calliper would pass for a needle's path."""
+        state = self.source.state
+        if (last := state.get(keys.SHOWN_BY)) not in (None, self.module):
+            shared = [*map(state.node, corrections.GUIDES)]
+            state.hide(f"left by {last}", (n for n in state.nodes(MADE) if n not in shared))
+        state.unhide(f"left by {self.module}")
+        state.set(keys.SHOWN_BY, self.module)
 
     def act(self, action: Callback, section: str = "") -> None:
         """Do what the user asked for. An action that returns steps becomes the running job."""

@@ -3,6 +3,7 @@
 from spineus.classes import View
 from spineus.findings.windows import WindowNote
 from spineus.mrml import views
+from spineus.mrml.keys import VIEWS_OF
 from spineus.segmentation import Window
 from spineus.simulation.samples import sample_paramedian
 from spineus.steps import Progress, Steps, in_background
@@ -20,7 +21,7 @@ from SpineUSSegmentationLib.scene.result import Result
 
 def add_windows(panel: Panel) -> None:
     def follow() -> None:
-        if panel.has_scan() and not panel.busy:
+        if panel.has_scan() and not panel.busy and panel.state.get(VIEWS_OF) == panel.module:
             shown = _windows(panel)
             windows.draw(panel.source, shown)
             calliper.follow(panel.source, panel.frame, shown)
