@@ -86,6 +86,7 @@ def test_a_sweep_is_fitted_without_a_level_and_exported(show, sweep, tmp_path):
         return abs((target - pose[:3, 3]) @ unit(pose[:3, 2]))
 
     assert off_the_frame_mm(0) < 8
+    assert user.application.core.slices["Yellow"].GetBackgroundLayer().GetVolumeNode() is None
     user.click_row("Target", row := [r[0] for r in user.rows("Target")].index("L1 spinous tip"))
     assert off_the_frame_mm(row) < 3 and not views.misses_the_frame(user.panel.source)
     user.click("Export report...", tmp_path)

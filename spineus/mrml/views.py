@@ -159,6 +159,13 @@ def show_frame_through(source: Source, ras: Array) -> None:
         show_upright(source, source.field(), zoom=False)
 
 
+def arrange_around_frame() -> None:
+    """All four views, but a frame only in the red one. Seen edge on, it looks like a needle."""
+    arrange("FourUp")
+    for name in VIEWS[1:]:
+        singleton("SliceComposite", name).SetBackgroundVolumeID(None)
+
+
 def jump_to(ras: ArrayLike) -> None:
     for name in VIEWS:
         slice_view(name).JumpSliceByOffsetting(*np.asarray(ras))

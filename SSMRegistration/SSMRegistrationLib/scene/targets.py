@@ -33,7 +33,7 @@ def put_plan(source: Source, plan: Plan) -> None:
         with output(state, _role(name), "MarkupsLine", f"Path to {name}") as line:
             markups.put_points(line, [path.entry_ras, path.end_ras], ["entry", ""])
         markups.style(line, NEEDLE, size=1.5)
-        line.GetDisplayNode().SetSliceProjection(source.clip is not None)  # no frame holds it
+        line.GetDisplayNode().SetSliceProjection(source.clip is not None)  # its ends, on a frame
         set_visible(line, False)
 
 
@@ -72,6 +72,8 @@ def go_to(source: Source, index: int) -> None:
     views.aim("Red", midline + 10 * up, right, up, None)
     views.jump_to(target)
     views.show_frame_through(source, target)
+    if path and source.clip:  # a frame cannot be tilted to hold the needle
+        show_needle_plane(source, path)
 
 
 def show_needle_plane(source: Source, path: NeedlePath) -> None:

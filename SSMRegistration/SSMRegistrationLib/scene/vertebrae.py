@@ -128,7 +128,7 @@ def look_at(source: Source, centre: Array, axes: Array) -> None:
     right, anterior, superior = axes
     corrections.show_guides(source, source.field(), False)
     if source.clip:
-        views.arrange("FourUp")
+        views.arrange_around_frame()
     views.aim("Red", centre, right, -anterior, VIEW_MM)
     views.show_frame_through(source, centre)
     views.aim("Yellow", centre + 10 * right + 8 * anterior, -superior, -anterior, VIEW_MM)
