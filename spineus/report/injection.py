@@ -176,7 +176,7 @@ def _paths(fit: Fit, plan: Plan, numbers: dict[str, int]) -> Steps[list[html.Htm
     for name, why in plan.no_path.items():
         if name in numbers:
             refused.setdefault(str(why), []).append(name)
-    refusals = [f"{'; '.join(names)}. {why}" for why, names in refused.items()]
+    refusals = [f"{why} This holds for: {'; '.join(names)}." for why, names in refused.items()]
     if not plan.paths:
         return [html.paragraph("There is no path."), html.bullets(refusals)]
     rows, figures = [], []
