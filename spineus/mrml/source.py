@@ -144,7 +144,7 @@ class Source:
     def frame_nearest(self, clip: Clip, ras: Array) -> int:
         """The tracked frame with the pixel that lies nearest to a position."""
         poses = self._poses(clip)
-        frames = np.flatnonzero(poses[:, 3, 3])
+        frames = np.flatnonzero(np.linalg.det(np.nan_to_num(poses)))
         pixels = np.linalg.inv(poses[frames])[:, :3] @ (*ras, 1)
         outside = pixels - pixels.clip(0, np.subtract(self.node.GetImageData().GetDimensions(), 1))
         apart = np.linalg.norm(poses[frames, :3, :3] @ outside[..., None], axis=(1, 2))
