@@ -41,6 +41,17 @@ def test_a_result_that_is_being_written_cannot_be_cancelled(working):
     assert "20 of 20 frames" in working.reads()
 
 
+def test_cancel_never_waits_for_a_report_that_is_being_written(working, tmp_path):
+    working.wait()
+    working.click("Measure the angle")
+    working.click("Export report...", tmp_path, wait=False)
+    working.tick()
+    assert working.panel.runner.job.progress.message == "Writing the report"
+    assert not working.button("Cancel").isEnabled()
+    working.wait()
+    assert len([*tmp_path.glob("*/report.html")]) == 1
+
+
 @pytest.mark.parametrize("name", ["scan", "scan frames", "scan player"])
 def test_deleting_the_scan_stops_the_work(working, app, name):
     app.scene.RemoveNode(app.scene.GetFirstNodeByName(name))

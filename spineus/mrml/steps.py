@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class Writing(Progress):
-    """A step that changes results in the scene. To cancel here would leave half of them."""
+    """A step that writes results. To cancel here would leave half of them, or have to wait."""
 
 
 def without_cancel(steps: Steps[T]) -> Steps[T]:

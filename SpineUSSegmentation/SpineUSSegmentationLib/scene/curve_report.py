@@ -16,6 +16,7 @@ from spineus.io.processes import read_visit
 from spineus.mrml import kept
 from spineus.mrml.nodes import ijk_to_ras
 from spineus.mrml.state import Key, State
+from spineus.mrml.steps import Writing
 from spineus.report.curve import write_curve_report
 from spineus.report.curve_summary import Summary, Translate, summarise
 from spineus.report.spine import FittedSweep
@@ -24,7 +25,7 @@ from spineus.scoliosis import Measurement
 from spineus.scoliosis.history import History, in_order
 from spineus.scoliosis.spine_visit import SpineVisit
 from spineus.scoliosis.visits import Visit, VisitLabel
-from spineus.steps import Progress, Steps, in_background, on_a_thread, portion
+from spineus.steps import Steps, in_background, on_a_thread, portion
 from SpineUSSegmentationLib.scene import keys
 from SpineUSSegmentationLib.scene.keys import Role, SavedSpine
 
@@ -99,4 +100,4 @@ def write_report(
         parameters=survey.parameters if survey else None,
         record={"classifier": survey.classifier} if survey else None,
     )
-    yield from in_background(write, Progress(0.8, "Writing the report"), writes=True)
+    yield from in_background(write, Writing(0.8, "Writing the report"), writes=True)

@@ -4,9 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from spineus.mrml.state import State
+from spineus.mrml.steps import Writing
 from spineus.report.study import write_study_report
 from spineus.segmentation import SegmentationParameters, load_classifier
-from spineus.steps import Progress, Steps, in_background, on_a_thread, portion
+from spineus.steps import Steps, in_background, on_a_thread, portion
 from spineus.study import Study
 from spineus.study.scoring import score_study
 from SpineUSSegmentationLib.scene import classifiers
@@ -28,4 +29,4 @@ def evaluate(
     if is_compared:
         against = yield from portion(on_a_thread(score_study(study, shipped, parameters)), 0.7, 1)
     write = partial(write_study_report, folder, scores, against)
-    yield from in_background(write, Progress(1, "Writing the report"), writes=True)
+    yield from in_background(write, Writing(1, "Writing the report"), writes=True)
