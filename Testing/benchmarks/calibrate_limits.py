@@ -34,7 +34,7 @@ def joints_inside_radius(case, fit, trust):
 def main():
     volumes, options = OwnVolumes.from_command_line(__doc__, "predictor", count=40)
     predictor, right, inside = Network.load(options.predictor), [], []
-    for case in volumes.cases(options.count):
+    for case in volumes.cases(options.count, options.first):
         model = volumes.model_without(case.name)
         fit = finish(register([case.scan], case.level, "S", model=model, predictor=predictor))
         if measure(case, fit)["right"]:

@@ -1,6 +1,6 @@
 """Check targets and needle paths against all the true bone of simulated volumes.
 
-    python Testing/benchmarks/path_safety.py DATA CACHE [--count 148]
+    python Testing/benchmarks/path_safety.py DATA CACHE [--count 148] [--first 0]
 
 Each volume of own_volumes.py is planned at its true level, and at a misstated one: L3-L4 for the
 lumbosacral and the thoracolumbar scans, and else a neighbour. A target's true place is where the
@@ -91,7 +91,7 @@ def misstated(case):
 
 def tally(counts, plan, truth, is_true_level):
     for name, target in plan.targets.items():
-        row = counts[target.kind if is_true_level else "any, at a misstated level"]
+        row = counts[target.kind + ", at a misstated level" * (not is_true_level)]
         if is_true_level and target.imaged and (true := truth.targets.get(name)):
             row["imaged"].append(1)
             row["inside radius95"].append(
@@ -108,6 +108,10 @@ def tally(counts, plan, truth, is_true_level):
         if target.kind in ANGLES and (path := plan.paths.get(name)):
             room, canal_mm = truth.clearance(path, target.kind), truth.canal_mm(path)
             row["clear of bone"].append(room > 0)
+            if room <= 0:
+                print(
+                    truth.case.number, f"as {plan.fit.level}:", name, f"{room:.1f} mm", flush=True
+                )
             row["by the stated clearance"].append(room >= min(path.clearance_mm, 5))
             row["short of the canal"].append(path.depth_mm < canal_mm)
             if path.canal_mm and np.isfinite(canal_mm):
@@ -140,7 +144,7 @@ def report(counts):
 def main():
     volumes, options = OwnVolumes.from_command_line(__doc__)
     counts = defaultdict(lambda: defaultdict(list))
-    for case in volumes.cases(options.count):
+    for case in volumes.cases(options.count, options.first):
         model = volumes.model_without(case.name)
         check(counts, volumes, case, finish(register([case.scan], case.level, "S", model=model)))
     report(counts)

@@ -1,6 +1,6 @@
 """Fit simulated volumes of real spines, each with its person left out of the model.
 
-    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 148]
+    python Testing/benchmarks/registration_accuracy.py DATA CACHE [--count 148] [--first 0]
 
 The volumes are those of own_volumes.py. Each is also fitted with its own bones, as a CT in the
 other posture would give them.
@@ -55,7 +55,7 @@ def report(rows, own):
 def main():
     volumes, options = OwnVolumes.from_command_line(__doc__)
     rows, own = [], []
-    for case in volumes.cases(options.count):
+    for case in volumes.cases(options.count, options.first):
         fit = finish(register([case.scan], case.level, "S", model=volumes.model_without(case.name)))
         rows.append((case.level, measure(case, fit)))
         own.append(with_own_bones(case, fit))
