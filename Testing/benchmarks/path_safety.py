@@ -109,9 +109,7 @@ def tally(counts, plan, truth, is_true_level):
             room, canal_mm = truth.clearance(path, target.kind), truth.canal_mm(path)
             row["clear of bone"].append(room > 0)
             if room <= 0:
-                print(
-                    truth.case.number, f"as {plan.fit.level}:", name, f"{room:.1f} mm", flush=True
-                )
+                print(f"Volume {truth.case.number}, {name}: {room:.1f} mm", flush=True)
             row["by the stated clearance"].append(room >= min(path.clearance_mm, 5))
             row["short of the canal"].append(path.depth_mm < canal_mm)
             if path.canal_mm and np.isfinite(canal_mm):
