@@ -47,9 +47,19 @@ def _bright_ridges(f: Array) -> Array:
 
 def _derivatives(f: Array, axis: int) -> tuple[Array, Array]:
     """The first and the second, by central differences."""
-    after, before = np.roll(f, -1, axis), np.roll(f, 1, axis)
-    return 0.5 * (after - before), after + before - 2 * f
+    return _slope(f, axis), _of_neighbours(np.add, f, axis) - 2 * f
 
 
 def _slope(f: Array, axis: int) -> Array:
-    return np.asarray(0.5 * (np.roll(f, -1, axis) - np.roll(f, 1, axis)))
+    slope = _of_neighbours(np.subtract, f, axis)
+    slope *= 0.5
+    return slope
+
+
+def _of_neighbours(combine: np.ufunc, f: Array, axis: int) -> Array:
+    """Each pixel's next and last along an axis, combined. In one long row, neither is copied."""
+    step = 1 if axis == X else f.shape[X]
+    row, combined = f.ravel(), np.empty(f.size, f.dtype)
+    combine(row[2 * step :], row[: -2 * step], out=combined[step:-step])
+    combined[:step] = combined[-step:] = 0
+    return combined.reshape(f.shape)
