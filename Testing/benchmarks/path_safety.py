@@ -108,8 +108,12 @@ def tally(counts, plan, truth, is_true_level):
         if target.kind in ANGLES and (path := plan.paths.get(name)):
             room, canal_mm = truth.clearance(path, target.kind), truth.canal_mm(path)
             row["clear of bone"].append(room > 0)
-            if room <= 0:
-                print(f"Volume {truth.case.number}, {name}: {room:.1f} mm", flush=True)
+            if room <= 0 or path.depth_mm >= canal_mm:
+                print(
+                    f"Volume {truth.case.number}, {name}{', misstated' * (not is_true_level)}:",
+                    f"{room:.1f} mm from bone, {canal_mm - path.depth_mm:.1f} from the canal",
+                    flush=True,
+                )
             row["by the stated clearance"].append(room >= min(path.clearance_mm, 5))
             row["short of the canal"].append(path.depth_mm < canal_mm)
             if path.canal_mm and np.isfinite(canal_mm):

@@ -18,6 +18,7 @@ from spineus.io import read_points, read_scan, write_result
 from spineus.network import shipped_predictor
 from spineus.planning import LIMIT_MM, PlanParameters, plan_injection
 from spineus.planning.drawn import measure_drawn
+from spineus.planning.interspinous import room_between
 from spineus.planning.paths import ON_BONE, best_path, measure_path
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import FACET
@@ -197,6 +198,15 @@ def test_the_room_between_two_processes_falls_if_other_fits_of_them_leave_less(f
     closed = replace(fit, spine=replace(fit.spine, poses=poses))
     agreed, narrowed = (widest_midline_path(fit, plan, [x, x]) for x in (fit, closed))
     assert narrowed.clearance_mm < agreed.clearance_mm - 1
+
+
+def test_the_same_room_counts_for_less_under_a_thoracic_process(fit, plan, monkeypatch):
+    monkeypatch.setattr(type(fit), "beside_at", lambda *_: [])
+    line = plan.targets["L3-L4 midline interlaminar space"].ras - np.outer(range(30), fit.axes[1])
+    lumbar, thoracic = (
+        room_between(Surroundings(fit), gap, line, np.ones(30))[1] for gap in ("L1-L2", "T12-L1")
+    )
+    assert lumbar - thoracic == pytest.approx(1)
 
 
 def test_no_path_leads_to_a_joint_that_lies_deep_in_a_shadow(fit, plan):

@@ -11,7 +11,7 @@ from spineus.cli.main import main
 from spineus.errors import InputError
 from spineus.findings.fit import FitDoubt, FitNote
 from spineus.findings.plan import Flag
-from spineus.io import write_scan
+from spineus.io import read_scan, write_scan
 from spineus.io.meshes import write_mesh
 from spineus.io.references import read_references
 from spineus.planning import plan_injection
@@ -80,6 +80,16 @@ def test_l5_s1_is_fitted_with_the_sacrum_and_its_level_is_seen(lumbosacral):
         spared = APPROACH_MM * (plan.targets[name].kind in ON_BONE) / path.depth_mm
         line = np.linspace(path.entry_ras, path.end_ras, 100)[: int(100 * (1 - spared))]
         assert min(bones[level].distances(line).min() for level in ("L4", "L5", "S1")) > 0, name
+
+
+def test_the_l5_s1_joints_lie_neither_behind_the_true_ones_nor_before_them(shared):
+    ahead_mm = []
+    for file in (shared / "cases/lumbosacral").glob("*.json"):
+        truth = json.loads(file.read_text())
+        fit = finish(register([read_scan(file.with_suffix(".nrrd"))], "L5-S1", truth["cranial"]))
+        errors = np.subtract([joint.ras for joint in fit.joints], [*truth["facets"].values()])
+        ahead_mm += [*errors @ fit.axes[1]]
+    assert len(ahead_mm) == 4 and abs(np.mean(ahead_mm)) < 0.8
 
 
 @pytest.mark.parametrize("level", ["L3-L4", "L4-L5"])

@@ -10,8 +10,10 @@ import numpy as np
 
 from spineus.arrays import Array
 from spineus.planning.surroundings import FAR_MM, Surroundings
+from spineus.shape import Gap
 
-DETAIL_MM = 0.6  # that even a seen edge may stand out
+DETAIL_MM = 0.8  # that even a seen edge may stand out
+THORACIC_MM = 1.0  # and so much more below a thoracic process, where paths met bone most often
 PER_UNSEEN_MM = 0.12  # and so much more for each mm from the nearest seen bone
 IN_SHADOW_MM = 4.5  # and so much more where the line surely lies in a shadow
 NARROWS_MM = 1.5  # a stretch that is this much wider counts 1/e as much
@@ -30,4 +32,5 @@ def room_between(
     # Over the narrows as a whole, since one pixel's shadow is noisy.
     weights = np.exp(-distance / NARROWS_MM) * lengths * (distance < FAR_MM)
     doubt = np.vecdot(weights, doubt) / (weights.sum(axis=-1) + 1e-9)
-    return distance, np.minimum(agreed - doubt[..., None], distance) - DETAIL_MM
+    detail_mm = DETAIL_MM + THORACIC_MM * (not Gap(gap).levels[0].is_lumbar)
+    return distance, np.minimum(agreed - doubt[..., None], distance) - detail_mm

@@ -11,7 +11,7 @@ from spineus.shape.anatomy import JOINT_MM, MIDLINE_MM
 
 # The width in mm of the soft limit on surfaces that meet: vertices are far apart, and the room
 # between a transverse process and the sacrum's wing is hardly seen.
-MEETING_MM, UNSEEN_MEETING_MM = 0.33, 1.7
+MEETING_MM, UNSEEN_MEETING_MM = 0.33, 2.2
 CLEFT_DEPTH_MM, CLEFT_HEIGHT_MM = 1.0, 3.0  # of the part of a joint that a needle aims at
 
 

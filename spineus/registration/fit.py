@@ -29,6 +29,7 @@ UNMODELLED_MM = 0.6  # standard deviation along each axis, of detail that no mod
 UNMODELLED_SACRUM_MM = 2.2  # the model knows few sacra
 JOINT_OUTLINE_MM = 0.95  # likewise, from not seeing how far the two surfaces overlap
 SACRAL_OUTLINE_MM = 1.5  # likewise at L5-S1
+SACRAL_FRONT_MM = 1.5  # by which that joint's unseen front moves its centre beyond the fitted one
 # The weight of a joint's usual place beside that of the fitted surfaces. It counts for little on a
 # patient's own bones, and on the sacrum, whose usual joint rests on few people.
 USUAL_JOINT_MM2, LITTLE_MM2 = 120.0, 10.0
@@ -234,7 +235,10 @@ class Fit:
         areas = met, np.bincount(facing, met, len(self.meshes[lower].vertices))
         parts = zip((upper, lower), areas, self.model.joints[index].articular, strict=True)
         centre = self.locate({x: own + weight * usual[row] for x, own, usual in parts})
-        return centre.widened(SACRAL_OUTLINE_MM if is_sacral else JOINT_OUTLINE_MM)
+        if not is_sacral:
+            return centre.widened(JOINT_OUTLINE_MM)
+        ras = centre.ras + SACRAL_FRONT_MM * self.spine.axes(index)[1]
+        return Estimate(ras, centre.covariance).widened(SACRAL_OUTLINE_MM)
 
     @cached_property
     def joints(self) -> list[Estimate]:
