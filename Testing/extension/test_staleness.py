@@ -1,5 +1,7 @@
 """Any change to any input puts a result out of date, and saving and reopening does not."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 import slicer.util
@@ -75,6 +77,24 @@ def test_every_frame_and_pose_of_a_sweep_counts_but_only_changed_ones_are_read(
         to_vtk(to_parent(pose) + np.outer([0.1, 0, 0, 0], [0, 0, 0, 1]))
     )
     assert source.placement() != before[1]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("edit", ["pixel", "cut"])
+def test_a_sweep_that_changes_while_it_is_first_read_is_read_as_it_then_is(app, sweep, share, edit):
+    count = len(list(Source(finish(add_scan(sweep.scan, "other"))).digested()))
+    source = Source(finish(add_scan(sweep.scan, "sweep")))
+    clip, steps = source.clip, source.digested()
+    list(islice(steps, int(share * count)))
+    if edit == "cut":
+        clip.images.RemoveDataNodeAtValue(clip.time(1))
+    else:
+        flip(clip.image(1), (0, 21, 21))
+    finish(steps)
+    assert source.checksums() == Source(source.node).checksums()
+    before = source.as_input()
+    flip(clip.image(len(clip) - 1), (0, 21, 21))
+    assert source.as_input() != before
 
 
 @pytest.mark.parametrize("scale", [1.0, 0.7])

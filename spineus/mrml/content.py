@@ -11,7 +11,7 @@ from vtkmodules.vtkCommonCore import vtkCommand
 from spineus.arrays import Array
 from spineus.mrml.nodes import Node, ijk_to_ras, parents, to_parent
 from spineus.mrml.sequences import Clip
-from spineus.steps import Progress, Steps
+from spineus.steps import Progress, Steps, finish
 
 SAVED_DIGITS = 6  # Slicer writes a sequence of transforms with no more
 WATCHED = vtkCommand.UserEvent + 4711  # never sent; its observer marks a node that we watch
@@ -26,11 +26,19 @@ class Revisions:
 
     def of(self, sequence: Node) -> tuple[int, int]:
         """Differs after any item was changed, added or removed. Playing changes none."""
-        if (time := sequence.GetMTime()) not in self._watched:
-            self._watched.add(time)
-            for n in range(sequence.GetNumberOfDataNodes()):
-                self._watch(sequence.GetNthDataNode(n))
-        return time, self._count
+        finish(self.watching(sequence))
+        return sequence.GetMTime(), self._count
+
+    def watching(self, sequence: Node) -> Steps[None]:
+        """Start to count the changes of every item. It stops early if the sequence changes."""
+        if (time := sequence.GetMTime()) in self._watched:
+            return
+        for n in range(sequence.GetNumberOfDataNodes()):
+            yield Progress(0, "Reading the frames")
+            if sequence.GetMTime() != time:
+                return
+            self._watch(sequence.GetNthDataNode(n))
+        self._watched.add(time)
 
     def _watch(self, item: Node) -> None:
         if not item.HasObserver(WATCHED):
@@ -55,27 +63,41 @@ class Checksums:
 
     def of(self, node: Node, clip: Clip | None) -> list[int]:
         """One for each of a clip's frames, or else one for the node."""
-        revision = _revisions.of(clip.images) if clip else pixel_time(node)
-        if revision != self._revision:
-            known, self._by_time, self.last = self._by_time, {}, []
-            for volume in map(clip.image, range(len(clip))) if clip else [node]:
-                time = pixel_time(volume)
-                self._by_time[time] = known[time] if time in known else _checksum(volume)
-                self.last.append(self._by_time[time])
-            self._revision = revision
+        finish(self._reading(node, clip))
         return self.last
 
     def ahead(self, clip: Clip) -> Steps[None]:
-        """Read a clip's frames for the first time in short steps, which `of` then need not."""
-        for frame in () if self.last else range(len(clip)):
-            yield Progress(frame / len(clip), "Reading the frames")
-            if frame < len(clip):  # it may have been cut meanwhile
-                self._by_time[pixel_time(clip.image(frame))] = _checksum(clip.image(frame))
+        """Read a clip for the first time in short steps, which `of` then need not."""
+        for sequence in _sequences(clip):
+            yield from _revisions.watching(sequence)
+        if not self.last:
+            yield from self._reading(clip.proxy, clip)
+
+    def _reading(self, node: Node, clip: Clip | None) -> Steps[None]:
+        """What changes between the steps changes the revision too, and so is read again."""
+        revision = _revisions.of(clip.images) if clip else pixel_time(node)
+        if revision == self._revision:
+            return
+        read, count = [], len(clip or ())
+        for frame in range(count or 1):
+            yield Progress(frame / (count or 1), "Reading the frames")
+            if len(clip or ()) != count:
+                return
+            volume = clip.image(frame) if clip else node
+            if (time := pixel_time(volume)) not in self._by_time:
+                self._by_time[time] = _checksum(volume)
+            read.append((time, self._by_time[time]))
+        self._revision, self._by_time = revision, dict(read)
+        self.last = [checksum for _, checksum in read]
 
 
 def pose_revisions(clip: Clip) -> list[tuple[int, int]]:
-    recorded = filter(None, map(clip.browser.GetSequenceNode, parents(clip.proxy)))
-    return [_revisions.of(sequence) for sequence in (clip.images, *recorded)]
+    return [_revisions.of(sequence) for sequence in _sequences(clip)]
+
+
+def _sequences(clip: Clip) -> list[Node]:
+    """Of its frames, and of each transform that was recorded with them."""
+    return [clip.images, *filter(None, map(clip.browser.GetSequenceNode, parents(clip.proxy)))]
 
 
 def poses_as_saved(clip: Clip) -> Array:

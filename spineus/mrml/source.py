@@ -119,7 +119,7 @@ class Source:
         """Before a job's request is made. A long clip's first would otherwise take a second."""
         if clip := self.clip:
             yield from portion(self._checksums.ahead(clip), 0, 0)
-            for digesting in (self.checksums, self.placement):
+            for digesting in (self.checksums, lambda: self._poses(clip), self.placement):
                 yield Progress(0, "Reading the frames")
                 digesting()
 
