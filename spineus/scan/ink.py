@@ -80,19 +80,24 @@ def find_ink(frame: Array, field: Array, levels: tuple[float, float]) -> Array:
     if np.count_nonzero(tall) < SMALLEST_MARK:
         return ink
     # Only the rows and columns near such edges are looked at, which is several times as fast.
-    letter, suspect = letter_width(frame), grown(np.pad(tall, ((0, 0), (1, 1))), SHORTEST_STROKE)
-    near = np.ix_(grown(suspect.any(axis=1), 1), grown(suspect.any(axis=0), letter))
-    suspect &= resize_nearest(field, frame.shape)
-    down = _least_step(_steps(frame.T), field.T, white - black)
-    sizes = least / (white - black), down / (white - black), letter
+    letter, tall = letter_width(frame), np.pad(tall, ((0, 0), (1, 1)))
+    rows = grown(tall.any(axis=1), SHORTEST_STROKE + 1)
+    columns = grown(tall.any(axis=0), SHORTEST_STROKE + letter)
+    suspect = grown(tall[rows][:, columns], SHORTEST_STROKE)
+    across = resize_nearest(field, frame.shape[1:])[:, columns]
+    suspect &= resize_nearest(across, (len(frame), across.shape[1]))[rows]
+    near, span = frame[rows][:, columns], white - black
     for pen in (
-        _Pen(black, white, DIMMEST_WHITE, *sizes),
-        _Pen(white, black, 1 - PALEST_BLACK, *sizes),
+        _Pen(black, white, DIMMEST_WHITE, least / span, letter),
+        _Pen(white, black, 1 - PALEST_BLACK, least / span, letter),
     ):
-        sure = np.zeros_like(ink)
-        sure[near], level = pen.sure_strokes(frame[near], suspect[near])
-        if (lines := grown(sure.any(axis=1), 2 * pen.letter)).any():
-            ink[lines] |= pen.whole_marks(frame[lines], sure[lines], level)
+        strokes, level = pen.sure_strokes(near, suspect)
+        if strokes.any():
+            sure = np.zeros_like(ink)
+            sure[np.ix_(rows, columns)] = strokes
+            lines = grown(sure.any(axis=1), 2 * letter)
+            step_down = _least_step(_steps(frame.T), field.T, span) / span
+            ink[lines] |= pen.whole_marks(frame[lines], sure[lines], level, step_down)
     return ink
 
 
@@ -104,7 +109,6 @@ class _Pen:
     full: float
     dimmest: float
     step_across: float  # the least from one side of an edge to the other that echoes seldom make
-    step_down: float
     letter: int
 
     def sure_strokes(self, frame: Array, inside: Array) -> tuple[Array, float]:
@@ -127,14 +131,14 @@ class _Pen:
                     levels.append(peaks.max())
         return sure, float(np.median(levels or [0]))
 
-    def whole_marks(self, frame: Array, sure: Array, level: float) -> Array:
+    def whole_marks(self, frame: Array, sure: Array, level: float, step_down: float) -> Array:
         """The sure strokes, with whatever of the same ink adjoins them.
 
         Level strokes resemble bright layers, so each pixel must show two signs of ink.
         """
         shade, letter, reach = self._shade(frame), self.letter, 2 * EDGE + 1
         drop, off = _drop(shade, (reach, reach)), np.abs(shade - level)
-        sided, sharp = _drop(shade, (1, reach)) > self.step_across, drop > self.step_down
+        sided, sharp = _drop(shade, (1, reach)) > self.step_across, drop > step_down
         near, same, ruled = (
             grown(sure, letter // 2),
             off < ONE_INK,
