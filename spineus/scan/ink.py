@@ -84,8 +84,7 @@ def find_ink(frame: Array, field: Array, levels: tuple[float, float]) -> Array:
     rows = grown(tall.any(axis=1), SHORTEST_STROKE + 1)
     columns = grown(tall.any(axis=0), SHORTEST_STROKE + letter)
     suspect = grown(tall[rows][:, columns], SHORTEST_STROKE)
-    across = resize_nearest(field, frame.shape[1:])[:, columns]
-    suspect &= resize_nearest(across, (len(frame), across.shape[1]))[rows]
+    suspect &= resize_nearest(field, frame.shape)[rows][:, columns]
     near, span = frame[rows][:, columns], white - black
     for pen in (
         _Pen(black, white, DIMMEST_WHITE, least / span, letter),
