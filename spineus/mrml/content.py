@@ -15,6 +15,7 @@ from spineus.steps import Progress, Steps, finish
 
 SAVED_DIGITS = 6  # Slicer writes a sequence of transforms with no more
 WATCHED = vtkCommand.UserEvent + 4711  # never sent; its observer marks a node that we watch
+READING = Progress(0, "Reading the frames")
 
 
 class Revisions:
@@ -30,14 +31,12 @@ class Revisions:
         return sequence.GetMTime(), self._count
 
     def watching(self, sequence: Node) -> Steps[None]:
-        """Start to count the changes of every item. It stops early if the sequence changes."""
+        """Start to count the changes of every item that the sequence holds now."""
         if (time := sequence.GetMTime()) in self._watched:
             return
-        for n in range(sequence.GetNumberOfDataNodes()):
-            yield Progress(0, "Reading the frames")
-            if sequence.GetMTime() != time:
-                return
-            self._watch(sequence.GetNthDataNode(n))
+        for item in _items(sequence):
+            yield READING
+            self._watch(item)
         self._watched.add(time)
 
     def _watch(self, item: Node) -> None:
@@ -78,12 +77,9 @@ class Checksums:
         revision = _revisions.of(clip.images) if clip else pixel_time(node)
         if revision == self._revision:
             return
-        read, count = [], len(clip or ())
-        for frame in range(count or 1):
-            yield Progress(frame / (count or 1), "Reading the frames")
-            if len(clip or ()) != count:
-                return
-            volume = clip.image(frame) if clip else node
+        read = []
+        for volume in _items(clip.images) if clip else [node]:
+            yield READING
             if (time := pixel_time(volume)) not in self._by_time:
                 self._by_time[time] = _checksum(volume)
             read.append((time, self._by_time[time]))
@@ -100,16 +96,22 @@ def _sequences(clip: Clip) -> list[Node]:
     return [clip.images, *filter(None, map(clip.browser.GetSequenceNode, parents(clip.proxy)))]
 
 
-def poses_as_saved(clip: Clip) -> Array:
+def _items(sequence: Node) -> list[Node]:
+    return [sequence.GetNthDataNode(n) for n in range(sequence.GetNumberOfDataNodes())]
+
+
+def poses_as_saved(clip: Clip) -> Steps[Array]:
     """Every frame's pose as a reopened scene will give it, and zeros where there is none."""
-    poses = np.array([ijk_to_ras(clip.image(frame)) for frame in range(len(clip))])
+    times = [clip.time(frame) for frame in range(len(clip))]
+    poses = np.array([ijk_to_ras(image) for image in _items(clip.images)])
     for transform in parents(clip.proxy):
         if (recorded := clip.browser.GetSequenceNode(transform)) is None:
             poses = to_parent(transform) @ poses
             continue
-        items = (recorded.GetDataNodeAtValue(clip.time(n), True) for n in range(len(clip)))
-        matrices = [np.zeros((4, 4)) if item is None else to_parent(item) for item in items]
-        poses = as_saved(matrices) @ poses
+        for frame, time in enumerate(times):
+            yield READING
+            item = recorded.GetDataNodeAtValue(time, True)
+            poses[frame] = 0 if item is None else as_saved(to_parent(item)) @ poses[frame]
     return poses
 
 

@@ -13,7 +13,7 @@ from spineus.arrays import Array
 from spineus.errors import InputError, refuse_newer
 from spineus.findings.field import FieldDoubt
 from spineus.mrml import keys
-from spineus.mrml.content import Checksums, pose_revisions, poses_as_saved
+from spineus.mrml.content import READING, Checksums, pose_revisions, poses_as_saved
 from spineus.mrml.keys import ScanRole
 from spineus.mrml.nodes import Node, ijk_to_ras, put_pixels, to_world
 from spineus.mrml.polygon import within
@@ -23,7 +23,7 @@ from spineus.mrml.state import FORMAT, VERSION, State
 from spineus.scan import Field, Kind, Picture, Scan, find_field, make_scan
 from spineus.scan.field import SURVEYED_FRAMES
 from spineus.scan.pixels import Frames, grey, thumbnails
-from spineus.steps import Progress, Steps, portion
+from spineus.steps import Progress, Steps, finish
 
 T = TypeVar("T")
 
@@ -118,9 +118,10 @@ class Source:
     def digested(self) -> Steps[None]:
         """Before a job's request is made. A long clip's first would otherwise take a second."""
         if clip := self.clip:
-            yield from portion(self._checksums.ahead(clip), 0, 0)
-            for digesting in (self.checksums, lambda: self._poses(clip), self.placement):
-                yield Progress(0, "Reading the frames")
+            yield from self._checksums.ahead(clip)
+            yield from self.remember_steps("poses", pose_revisions(clip), poses_as_saved(clip))
+            for digesting in (self.checksums, self.placement):
+                yield READING
                 digesting()
 
     def _content(self) -> str:
@@ -151,7 +152,7 @@ class Source:
         return int(frames[apart.argmin()])
 
     def _poses(self, clip: Clip) -> Array:
-        return self.remember("poses", pose_revisions(clip), lambda: poses_as_saved(clip))
+        return self.remember("poses", pose_revisions(clip), lambda: finish(poses_as_saved(clip)))
 
     def sparse_checksum(self) -> int:
         """Of a few of the pixels. Exports name their scan by it, so it must never change."""
