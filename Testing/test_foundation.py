@@ -63,16 +63,28 @@ def test_the_box_filter_agrees_with_scipy(size, shape):
     np.testing.assert_array_equal(box_filter(np.maximum, values < 0.02, size), lowest < 0.02)
 
 
-def test_parallel_work_keeps_its_order_and_stops_with_its_steps(monkeypatch):
+def test_parallel_work_keeps_its_order_and_raises_its_error():
     assert finish(in_parallel(str, range(41), "")) == [str(number) for number in range(41)]
-    monkeypatch.setattr("spineus.steps.STEP_SECONDS", -1)  # each thread then takes one item
-    done = []
-    steps = in_parallel(done.append, range(1000), "")
-    next(steps), next(steps)
-    steps.close()
-    assert sorted(done) == list(range(THREADS))
     with pytest.raises(ZeroDivisionError):
         finish(in_parallel(lambda number: 1 / number, range(-3, 3), ""))
+
+
+def test_parallel_steps_do_not_wait_for_slow_items_and_none_begins_once_they_are_closed():
+    release, begun, threads = threading.Event(), [], set()
+
+    def slow(number):
+        threads.add(threading.current_thread())
+        begun.append(number)
+        release.wait(60)
+
+    steps = in_parallel(slow, range(1000), "")
+    while len(begun) < THREADS:
+        assert next(steps).fraction == 0
+    steps.close()
+    release.set()
+    for thread in threads:
+        thread.join()
+    assert sorted(begun) == list(range(THREADS))
 
 
 def test_background_work_gives_steps_until_it_ends_and_then_its_result_or_error():

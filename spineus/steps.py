@@ -4,7 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -78,36 +78,28 @@ def portion(steps: Steps[T], start: float, end: float) -> Steps[T]:
 
 
 def in_parallel(work: Callable[[Item], T], items: Sequence[Item], message: str) -> Steps[list[T]]:
-    """The result of `work` for every item. In a step, threads take items until its time is up.
+    """The result of `work` for every item. A step hands items to threads until its time is up.
 
-    No thread works between steps, so the caller may then stop or change what it likes.
+    It does not wait for those to end, so `work` must change nothing that others see.
     """
-    waiting, results = deque(range(len(items))), dict[int, T]()
-
-    def take_items(deadline: float) -> None:
-        while (number := _first(waiting)) is not None:
-            results[number] = work(items[number])
-            if time.monotonic() > deadline:
-                return
-
-    with ThreadPoolExecutor(THREADS) as threads:
-        while waiting:
-            yield Progress(len(results) / len(items), message)
-            deadline = time.monotonic() + STEP_SECONDS
-            others = [
-                threads.submit(take_items, deadline) for _ in range(1, min(THREADS, len(waiting)))
-            ]
-            take_items(deadline)
-            for other in others:
-                other.result()
-    return [results[number] for number in range(len(items))]
-
-
-def _first(waiting: deque[int]) -> int | None:
+    waiting, begun, running = deque(items), list[Future[T]](), set[Future[T]]()
+    threads = ThreadPoolExecutor(THREADS)
     try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+        while waiting or running:
+            yield Progress((len(begun) - len(running)) / len(items), message)
+            deadline = time.monotonic() + STEP_SECONDS
+            while waiting or running:
+                while waiting and len(running) <= THREADS:  # one more, for the first that is free
+                    begun.append(threads.submit(work, waiting.popleft()))
+                    running.add(begun[-1])
+                ended, running = wait(running, deadline - time.monotonic(), FIRST_COMPLETED)
+                for each in ended:
+                    each.result()  # an error need not wait for the other items
+                if time.monotonic() > deadline:
+                    break
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+    return [each.result() for each in begun]
 
 
 def in_background(work: Callable[[], T], progress: Progress, *, writes: bool = False) -> Steps[T]:

@@ -1,5 +1,7 @@
 """Segmenting the shown frame or all of them, and the maps behind the result."""
 
+from functools import partial
+
 import numpy as np
 
 from spineus.features.berton import FEATURES, feature_maps
@@ -9,7 +11,7 @@ from spineus.mrml.state import State
 from spineus.scan import Scan
 from spineus.segmentation import Evidence, classify, segment, transverse_field
 from spineus.segmentation.labels import CLASSES
-from spineus.steps import Steps, portion
+from spineus.steps import Progress, Steps, finish, in_background, portion
 from SpineUSSegmentationLib.scene import classifiers, keys
 from SpineUSSegmentationLib.scene.keys import Role
 from SpineUSSegmentationLib.scene.layer import frame_field
@@ -32,6 +34,7 @@ def find_frames(source: Source) -> Steps[bool]:
 def segment_frame(source: Source, settings: State, frame: int) -> Steps[None]:
     """After a slider has moved, only the last stage runs again."""
     request = SegmentationRequest.of(source, settings)
+    evidence = yield from _evidence(source, settings, request, frame)
     scan, plane = source.holding(frame)
     found = yield from segment(
         scan,
@@ -39,7 +42,7 @@ def segment_frame(source: Source, settings: State, frame: int) -> Steps[None]:
         classifiers.in_use(settings),
         frame_field(source),
         planes=[plane],
-        classified={plane: _evidence(source, settings, request, frame)},
+        classified={plane: evidence},
     )
     yield from Result(source).put(found, range(frame, frame + 1), request.digest)
 
@@ -54,7 +57,7 @@ def segment_all(source: Source, settings: State, scan: Scan) -> Steps[None]:
 
 def show_map(source: Source, settings: State, frame: int, name: str) -> None:
     request = SegmentationRequest.of(source, settings)
-    put_map(source, _evidence(source, settings, request, frame), name)
+    put_map(source, finish(_evidence(source, settings, request, frame)), name)
 
 
 def put_map(source: Source, evidence: Evidence, name: str) -> None:
@@ -70,12 +73,13 @@ def put_map(source: Source, evidence: Evidence, name: str) -> None:
 
 def _evidence(
     source: Source, settings: State, request: SegmentationRequest, frame: int
-) -> Evidence:
+) -> Steps[Evidence]:
     field, classifier = frame_field(source), classifiers.in_use(settings)
 
-    def compute() -> Evidence:
+    def compute() -> Steps[Evidence]:
         scan, plane = source.holding(frame)
-        return classify(scan, field, plane, classifier)
+        read = partial(classify, scan, field, plane, classifier)
+        return (yield from in_background(read, Progress(0, "Segmenting")))
 
     inputs = field, frame, request.scan, request.classifier, request.parameters.method
-    return source.remember("evidence", inputs, compute)
+    return source.remember_steps("evidence", inputs, compute())
