@@ -81,3 +81,9 @@ def test_a_classifier_without_the_classes_has_no_view_windows_or_further_segment
     result = finish(segment(frame.scan, ANATOMY, load_classifier(RELEASED)))
     assert result.frames[0].view is None and not result.frames[0].windows
     assert result.classes == (Anatomy.SPINOUS_PROCESS, Anatomy.SHADOW)
+
+
+def test_a_plainly_sagittal_frame_is_read_at_one_spacing(monkeypatch):
+    monkeypatch.delattr("spineus.scan.Picture.resampled")
+    (frame,) = finish(segment(sample_paramedian().scan)).frames
+    assert frame.view is View.SAGITTAL and frame.windows and not frame.process

@@ -14,6 +14,7 @@ from spineus.network import Maps, Network, Tip, chances_of
 from spineus.scan import Picture
 
 UNSURE, SURE_VIEW, LIKELY_WINDOW = (0.1, 0.95), 0.99, 0.25
+PLAINLY_SAGITTAL = 0.95  # with no tip; coarser readings then change neither answer
 NO_SPINE = (0.03, 0.33)  # between these chances of that, a find's confidence falls to 0
 SAGITTAL_LOSS = 0.2  # keeps a tip doubtful; no more, as real transverse frames can look sagittal
 OWN_ECHO_MM, FAINT_BONE = 8.0, 0.15  # how deep a tip's own flanks reach; the least that counts
@@ -32,7 +33,8 @@ def read_frame(network: Network, picture: Picture) -> FrameReading:
     knows_both = network.spacing_mm < network.bone_spacing_mm
     once = knows_both and is_one_of_many(picture)
     logits, place, views = _read(network, picture, once=once)
-    if knows_both and not once and place.sum() <= UNSURE[1]:
+    is_sagittal = views.get(View.SAGITTAL, 0) > PLAINLY_SAGITTAL and place.sum() < UNSURE[0]
+    if knows_both and not (once or is_sagittal) and place.sum() <= UNSURE[1]:
         coarser = (picture.resampled(mm) for mm in network.spacings_mm[1:])
         others = [_read(network, each, once=False) for each in coarser]
         logits, place, views = _pooled(FrameReading(logits, place, views), others)

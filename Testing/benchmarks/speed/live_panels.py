@@ -51,6 +51,9 @@ def live_frame(path):
     return _next_picture(SEGMENTATION, path)
 
 
+row("Panel: a live paramedian frame", "paramedian")(live_frame)
+
+
 @row("Panel: a live frame's bone surface", "frame")
 def live_bone(path):
     return _next_picture(REGISTRATION, path)
