@@ -29,6 +29,14 @@ def test_shifting_the_input_by_the_stride_shifts_the_output():
     np.testing.assert_allclose(here[..., 320:380], there[..., 352:412], atol=1e-3)
 
 
+@pytest.mark.parametrize("shape", np.random.default_rng(0).integers(1, 110, (8, 2)).tolist())
+def test_the_padding_that_is_left_uncomputed_changes_no_logit(shape):
+    network = shipped_predictor()
+    inputs = np.random.default_rng(0).standard_normal((2, *shape, 4), np.float32)
+    whole = network.logits(network.padded(inputs))[..., : shape[0], : shape[1]]
+    np.testing.assert_allclose(network.logits(inputs), whole, atol=1e-4)
+
+
 def test_gradients_agree_with_finite_differences():
     network, rng = shipped_predictor(), np.random.default_rng(0)
     inputs = rng.standard_normal((2, 21, 37, 4), np.float32)

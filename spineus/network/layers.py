@@ -35,8 +35,8 @@ class NumpyLayers:
         return np.asarray(np.maximum(tall[:, :, ::2], tall[:, :, 1::2]))
 
     def double_and_add(self, coarse: Array, fine: Array) -> Array:
-        count, rows, _, _ = coarse.shape
-        wide = coarse.repeat(2, axis=2).reshape(count, rows, 1, -1)
+        count, rows, columns = len(fine), fine.shape[1] // 2, fine.shape[2] // 2
+        wide = coarse[:, :rows, :columns].repeat(2, axis=2).reshape(count, rows, 1, -1)
         return np.asarray(fine.reshape(count, rows, 2, -1) + wide).reshape(fine.shape)
 
 

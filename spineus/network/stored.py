@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -68,8 +69,15 @@ class Network:
 
     def logits(self, inputs: Array, wanted: Sequence[Output] | None = None) -> Array:
         """From (pictures, rows, columns, INPUTS) to (outputs, pictures, rows, columns)."""
-        hidden = self.architecture.hidden_features(NumpyLayers(self.weights), self.padded(inputs))
-        return self.read_out(hidden, inputs.shape[1:3], wanted)
+        shape, layers = inputs.shape[1:3], NumpyLayers(self.weights)
+
+        def trimmed(features: Array, level: int) -> Array:
+            """One block of 2 x 2 past the picture is as far as the remaining layers reach."""
+            rows, columns = (2 * math.ceil(side / (4 << level)) + 2 for side in shape)
+            return features[:, :rows, :columns]
+
+        hidden = self.architecture.hidden_features(layers, self.padded(inputs), trimmed)
+        return self.read_out(hidden, shape, wanted)
 
     def padded(self, inputs: Array) -> Array:
         """Zeros below and to the right, up to a size that can be halved often enough."""

@@ -1,5 +1,6 @@
 """The U-Net's wiring (Ronneberger 2015), written once for both training and use."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -30,8 +31,13 @@ class Architecture:
         """Both sides of the inputs must be multiples of this."""
         return 1 << len(self.widths)
 
-    def hidden_features(self, layers: Layers[T], inputs: T) -> T:
-        """What the last layer reads, at half the inputs' size."""
+    def hidden_features(
+        self, layers: Layers[T], inputs: T, trimmed: Callable[[T, int], T] = lambda x, _: x
+    ) -> T:
+        """What the last layer reads, at half the inputs' size.
+
+        On the way up, each level's features can be `trimmed` of padding that nothing will read.
+        """
         x = layers.fold(inputs)
         skips = []
         for level, width in enumerate(self.widths):
@@ -42,7 +48,9 @@ class Architecture:
         for level in reversed(range(len(skips))):
             coarser, width = x, self.widths[level]
             x = layers.conv(f"narrow{level}", x, width, size=1)
-            x = layers.conv(f"up{level}", layers.double_and_add(x, skips.pop()), width)
+            x = layers.conv(
+                f"up{level}", layers.double_and_add(x, trimmed(skips[level], level)), width
+            )
         x = layers.conv("last", x, self.hidden)
         if self.shortcut:
             x = layers.double_and_add(layers.conv("shortcut", coarser, self.hidden, size=1), x)
