@@ -13,8 +13,9 @@ from spineus.findings.fit import FitDoubt
 from spineus.network import shipped_predictor
 from spineus.registration.bone import Bone, search_bone
 from spineus.registration.fit import Fit
-from spineus.registration.pipeline import check_scans, fit_observations, observe_bone
+from spineus.registration.pipeline import check_scans, fit_observations
 from spineus.registration.verdict import still_good
+from spineus.registration.volume import VolumeObservation
 from spineus.scan import Kind, Picture, Scan, find_field, make_picture
 from spineus.scan.ink import without_ink_in_every_slice
 from spineus.scan.picture import refilled
@@ -68,11 +69,13 @@ def follow(last: Fit, scan: Scan) -> Steps[Fit]:
     if scan.kind is not Kind.VOLUME or not last.bones or not last.bones[0].parameters:
         raise InputError("Only volumes that are fitted by the default method can be followed.")
     bone = yield from portion(_bone_in(scan, last), 0, 0.5)
-    seen = yield from portion(observe_bone(bone), 0.5, 0.55)
+    seen, following = VolumeObservation(bone), Progress(0.55, "Following the spine")
+    mapping = in_background(seen.prepared, following)  # beside the steps, which use one core
     problem, spine = replace(last.problem, observations=(seen,), landmarks=()), last.spine
     for reach_mm in REACHES_MM:
-        yield Progress(0.55, "Following the spine")
+        yield following
         spine = problem.step(spine, problem.parameters.shape_modes, reach_mm)
+    yield from mapping
     followed, anchor = Fit(problem, spine, last.stated, whole=last.whole), last.anchor or last
     if (
         last.verdict is Verdict.GOOD

@@ -15,7 +15,7 @@ from spineus.registration.bone import Bone
 from spineus.registration.observation import BonePoints, Skin, line_starts
 from spineus.registration.placement import Placement
 from spineus.scan import Picture
-from spineus.scan.fan import pixel_centres
+from spineus.scan.fan import Fan, pixel_centres
 
 CELL_MM, BLURRED_MM = 1.5, 2.4  # of the coarse maps, and of those for the search
 
@@ -106,9 +106,9 @@ class VolumeObservation:
     @cached_property
     def centre_line(self) -> tuple[Array, Array]:
         """Where the central scan line leaves the probe, and its direction."""
-        field, picture = self.picture.field, self.picture
+        (across, within), picture = self._fans, self.picture
         y = picture.grid.extent[1] / 2
-        middle = np.array([(field.plane_fan or field.fan).x(0.5, y), y, field.fan.x(0.5, y)])
+        middle = np.array([across.x(0.5, y), y, within.x(0.5, y)])
         index = middle / picture.grid.extent * picture.pixels.shape - 0.5
         beam, ras = picture.beam_at(index), picture.to_ras(index)
         return ras - beam * self.sample([picture.depth], ras), beam
@@ -149,7 +149,7 @@ class VolumeObservation:
 
     def _visibility(self, spine: Placement) -> beams.Visibility:
         """A depth buffer along the scan lines."""
-        picture, shape = self.picture, self._lines[1].shape[::2]
+        picture, shape = self.picture, self._line_counts
         ids = spine.model.rear
         index = picture.from_ras(spine.vertices.take(ids, axis=0))
         shares = picture.line_shares(index)
@@ -179,12 +179,20 @@ class VolumeObservation:
     def _shape(self, cell_mm: float = CELL_MM) -> tuple[int, ...]:
         return tuple(max(round(side / cell_mm), 2) for side in self.picture.grid.extent)
 
+    @property
+    def _fans(self) -> tuple[Fan, Fan]:
+        """Across the planes, and within them."""
+        return self.picture.field.plane_fan or self.picture.field.fan, self.picture.field.fan
+
+    @cached_property
+    def _line_counts(self) -> tuple[int, ...]:
+        widths = (float(fan.width(0.6 * self.picture.grid.extent[1])) for fan in self._fans)
+        return tuple(max(round(width / beams.LINE_MM), 2) for width in widths)
+
     @cached_property
     def _lines(self) -> tuple[Array, ...]:
         """Positions, the field, the echoes and the darkness, as (line, coarse row, line)."""
-        field, extent = self.picture.field, self.picture.grid.extent
-        fans = field.plane_fan or field.fan, field.fan
-        lines = [max(round(float(fan.width(0.6 * extent[1])) / beams.LINE_MM), 2) for fan in fans]
+        fans, lines, extent = self._fans, self._line_counts, self.picture.grid.extent
         counts = lines[0], self._shape()[1], lines[1]
         first, y, second = np.ix_(*map(pixel_centres, counts, (1, extent[1], 1)))
         mm = np.stack(np.broadcast_arrays(fans[0].x(first, y), y, fans[1].x(second, y)), axis=-1)
