@@ -11,6 +11,14 @@ def test_nothing_outside_the_field_is_shown():
     assert shown[44:].min() == 255
 
 
+def test_smoothing_moves_neither_a_layer_nor_the_side_of_a_shadow():
+    values = np.full((200, 300), 0.4)
+    values[50], values[80:, 100:140] = 1, 0
+    shown = np.asarray(Canvas(values, np.array(True), 300).image)[..., 0]
+    np.testing.assert_array_equal(shown[:80], (255 * values[:80]).round())
+    np.testing.assert_array_equal(shown > 51, values > 0.2)
+
+
 def test_a_mark_and_a_tint_fall_on_the_same_place():
     mask = np.zeros((20, 40), bool)
     mask[7, 31] = True

@@ -108,6 +108,20 @@ def test_the_pictures_that_we_write_do_not_show_the_name(clean, tmp_path, comman
     assert (brightened > 120).sum() < 20
 
 
+@pytest.mark.parametrize("command", ["segment", "enhance"])
+@pytest.mark.parametrize(("size", "grey"), [(7, 255), (8, 170), (9, 120), (11, 100)])
+def test_a_name_too_small_or_faint_to_be_found_cannot_be_read_in_our_pictures(
+    clean, tmp_path, command, size, grey
+):
+    image = written(clean, (grey,) * 3, size)
+    assert legibility(analysed(image), clean, size) > 0.5
+    image.save(tmp_path / "a.png")
+    assert main([command, tmp_path / "a.png", "--spacing", 0.15, "--out", tmp_path / "out"]) == 0
+    overlay = Image.open(tmp_path / "out/overlay.png").convert("L")
+    first = overlay.crop((0, 0, overlay.height * image.width // image.height, overlay.height))
+    assert legibility(np.asarray(first.resize(image.size), float), clean, size) < 0.2
+
+
 @pytest.mark.parametrize("corner", [(2, 2), (60, 60)], ids=["beside the field", "on the echoes"])
 def test_a_name_on_every_slice_of_a_volume_cannot_be_read(corner):
     volume = finish(sample_volume()).scan

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from spineus.arrays import Array
 from spineus.cli import options
@@ -57,11 +58,13 @@ def _nearest_direction(ras: Array) -> str:
 def _draw(volume: Scan, projection: Scan, path: Path) -> None:
     """The projection, and the volume's middle slices."""
     k, _, i = np.array(volume.pixels.shape) // 2
+
+    def view(name: str, plane: Array, size: int, *, sharp: bool) -> Image.Image:
+        return Canvas(stretched(plane, plane > 0), plane > 0, size, sharp=sharp).title(name).image
+
     views = [
-        ("Projection", projection.pixels[0], 700),
-        ("Along", volume.pixels[::-1, :, i], 700),
-        ("Across", volume.pixels[k], 350),
+        view("Projection", projection.pixels[0], 700, sharp=True),
+        view("Along", volume.pixels[::-1, :, i], 700, sharp=True),
+        view("Across", volume.pixels[k], 350, sharp=False),
     ]
-    sheet(
-        [Canvas(stretched(p, p > 0), p > 0, size).title(name).image for name, p, size in views]
-    ).save(path)
+    sheet(views).save(path)

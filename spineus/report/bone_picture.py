@@ -29,7 +29,7 @@ def draw_enhancement(result: Enhancement) -> Image.Image:
             plain = Canvas(grey, inside, SIZE).title(f"Plane {plane}")
             if scan.calibrated:
                 plain.scale_bar(pixel_mm.min())
-            filtered = Canvas(enhanced / 255, inside, SIZE).title("Enhanced")
+            filtered = Canvas(enhanced / 255, inside, SIZE, sharp=True).title("Enhanced")
             bold = ndimage.maximum_filter(surface, 1 + max(surface.shape) // SIZE)
             traced = Canvas(grey, inside, SIZE).tint(bold, RED, 1).title("Bone surface")
             images += [plain.image, filtered.image, traced.image]

@@ -42,7 +42,8 @@ def draw_curves(measurement: Measurement, projection: Scan | None = None) -> Ima
     heights, offsets = np.arange(top, bottom, -PIXEL_MM), np.arange(left, right, PIXEL_MM)
     plane = axes.ras(np.stack(np.broadcast_arrays(offsets, 0, heights[:, None]), axis=-1))
     backdrop = _sample(projection, plane) if projection else np.zeros(plane.shape[:2])
-    canvas = Canvas(0.75 * stretched(backdrop, backdrop > 0), backdrop > 0, HEIGHT_PX, TEXT_PX)
+    imaged = backdrop > 0  # the frames are seen edge on
+    canvas = Canvas(0.75 * stretched(backdrop, imaged), imaged, HEIGHT_PX, TEXT_PX, sharp=True)
 
     for curve in measurement.curves:
         for end in curve.ends:

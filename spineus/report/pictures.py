@@ -1,6 +1,7 @@
 """Ultrasound planes with overlays, drawn with Pillow.
 
-Only the imaged field is ever shown, since scanners burn patients' names into the margins.
+Scanners burn patients' names into their frames. So only the imaged field is ever shown, and its
+echoes are made too smooth to hold a word.
 """
 
 import textwrap
@@ -13,7 +14,8 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from spineus.arrays import Array
+from spineus.arrays import Array, resize
+from spineus.scan.retouch import illegible
 
 Colour = tuple[int, int, int]
 WHITE, YELLOW, RED, GREEN = (255, 255, 255), (255, 214, 10), (255, 80, 60), (60, 220, 130)
@@ -26,17 +28,25 @@ class Canvas:
     """One plane, scaled to `size` pixels on its longer side. Each method returns the canvas.
 
     `values` run from 0 to 1, and are black outside `field`. Positions are (row, column) of
-    `values`, and masks have its shape.
+    `values`, and masks have its shape. Only a plane that cannot hold writing may be `sharp`.
     """
 
     def __init__(
-        self, values: Array, field: Array, size: int = 560, text_px: int = TEXT_PX
+        self,
+        values: Array,
+        field: Array,
+        size: int = 560,
+        text_px: int = TEXT_PX,
+        *,
+        sharp: bool = False,
     ) -> None:
         self._font = _font(text_px)
         self.zoom = size / max(values.shape)
         self._size = tuple(max(1, round(n * self.zoom)) for n in values.shape[::-1])
-        grey = (np.clip(values, 0, 1) * field * 255).astype(np.uint8)
-        self.image = self._scaled(grey).convert("RGB")
+        grey = resize(np.clip(values, 0, 1) * field * 255, self._size[::-1])
+        if not sharp:
+            grey = illegible(grey) * (resize(np.broadcast_to(field, values.shape), grey.shape) > 0)
+        self.image = Image.fromarray(grey.round().astype(np.uint8)).convert("RGB")
         self._draw = ImageDraw.Draw(self.image)
 
     def tint(self, weight: Array, colour: Colour, opacity: float = 0.4) -> Self:

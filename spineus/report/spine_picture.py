@@ -53,7 +53,7 @@ def _canvas(
     def place(ras: Array) -> Array:
         return np.asarray(ras @ to_pixels[1::-1, :3].T + to_pixels[1::-1, 3])
 
-    return Canvas(values, np.array(True), HEIGHT_PX, TEXT_PX), place
+    return Canvas(values, np.array(True), HEIGHT_PX, TEXT_PX, sharp=True), place
 
 
 def _headed(canvas: Canvas, left: str, right: str) -> Image.Image:

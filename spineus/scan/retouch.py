@@ -51,6 +51,17 @@ def without_coloured_ink(darkest: Array, colour: Array) -> Array:
     return painted_over(darkest, marks)
 
 
+def illegible(frame: Array) -> Array:
+    """The frame with no detail along its rows as fine as a letter, whatever its ink.
+
+    Each row runs midway between its narrow peaks and its narrow gaps, so a word becomes a bar.
+    Echoes lose little but their speckle, since a beam is about that wide.
+    """
+    letter = letter_width(frame)
+    midway = (closed(frame, (1, letter)) - closed(-frame, (1, letter))) / 2
+    return np.asarray(ndimage.uniform_filter1d(midway, letter // 2 | 1))
+
+
 def letter_width(frame: Array) -> int:
     """An odd number of pixels."""
     return int(max(LETTER * max(frame.shape), SMALLEST_LETTER)) | 1
