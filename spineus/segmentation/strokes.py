@@ -15,6 +15,7 @@ from spineus.segmentation.labels import Example
 
 OUTLINE_REACH_MM = 6.0
 TIP_WIDTH_MM = 1.0
+CLEAR_OF_CAP_MM = 1.0
 WIDEST_CAP_MM = 22.0  # a longer stroke of process runs along it, in a sagittal frame
 CLEAR_OF_BAND_MM = (2.5, 8.0)  # this far above and below a band's stroke, it is absent
 BAND_WEIGHT, NAME_WEIGHT, VIEW_WEIGHT = 12.0, 1.0, 0.3  # each over a whole frame
@@ -87,6 +88,8 @@ def _of_tip(
         return targets | {Tip.PLACE: inside & (known < 0.5)}, weights
     from_cap_mm = ndimage.distance_transform_edt(cap < 0.5 * cap.max()) * spacing_mm
     targets[Tip.PLACE] = from_cap_mm < TIP_WIDTH_MM / 2
+    # Few paint around a process, and with only its inside to learn from, outlines would swell.
+    known = np.maximum(known, inside & (from_cap_mm > CLEAR_OF_CAP_MM))
     targets[Tip.OUTLINE] = cap / np.maximum(known, 1e-6)
     weights[Tip.OUTLINE] = OUTLINE_WEIGHT * known * (from_cap_mm < OUTLINE_REACH_MM)
     return targets, weights
