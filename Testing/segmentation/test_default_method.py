@@ -29,6 +29,7 @@ from spineus.segmentation.reading import FrameReading, _pooled, bone_beneath
 from spineus.segmentation.result import Candidate, Drawing
 from spineus.segmentation.shadow import draw_shadow
 from spineus.simulation import mean_back, sample_frame, sample_volume
+from spineus.simulation.volume import MOTOR_MM, SWEPT_PROBE
 from spineus.steps import finish
 
 
@@ -144,6 +145,29 @@ def test_a_volumes_transverse_planes_are_found_and_each_process_is_one_body():
     assert min(np.linalg.norm(each.ras - mean_back().tips["L3"]) for each in found) < 3
 
 
+@pytest.mark.parametrize("down", [1, -1], ids=["probe on top", "probe below"])
+def test_depths_in_a_volume_run_from_the_probes_face_in_every_plane(down):
+    scan = finish(sample_volume()).scan
+    low, _ = SWEPT_PROBE.bounds()
+    half_length = (scan.pixels.shape[0] - 1) / 2
+
+    def true_depth_and_tilt(kji):
+        k, j, i = kji
+        j = j if down > 0 else scan.pixels.shape[1] - 1 - j
+        z, y, x = 0.5 * np.array([k - half_length, j, i]) + (0, low[1] + MOTOR_MM, low[0])
+        sample, _ = SWEPT_PROBE.locate(x, np.hypot(z, y) - MOTOR_MM)
+        return sample * SWEPT_PROBE.sample_mm, abs(np.degrees(np.arctan2(z, y)))
+
+    result = finish(segment(replace(scan, pixels=scan.pixels[:, ::down])))
+    processes = [frame.process for frame in result.frames if frame.process]
+    windows = [each for frame in result.frames for each in frame.windows if each.depth_mm]
+    assert max(true_depth_and_tilt(each.kji)[1] for each in processes) > 20
+    assert 0 < max(true_depth_and_tilt(each.kji)[1] for each in windows) < 22
+    for each in processes + windows:
+        assert each.depth_mm == pytest.approx(true_depth_and_tilt(each.kji)[0], abs=3)
+    assert not any(w.midline_mm for f in result.frames if f.process for w in f.windows)
+
+
 def candidates(*pairs):
     return [
         Candidate(np.array([[20], [column]]), np.array([20.0, column]), 10, c)
@@ -184,6 +208,18 @@ def test_strokes_on_three_frames_teach_a_strange_scanner_and_spare_the_rest():
     learned = finish(adapt(map(stroked, strange[:3])))
     assert mean_scores(strange[3:], learned)[0] > mean_scores(strange[3:], None)[0] + 0.03
     assert (mean_scores(usual, learned) > mean_scores(usual, None) - 0.15).all()
+
+
+def test_outlines_do_not_swell_when_nothing_is_painted_around_a_process():
+    frames = frames_with_a_process(mean_back(), 11, 3)
+    examples = [stroked(each) for each in frames[:3]]
+    for each in examples:
+        each.labels[each.labels != PROCESS] = UNKNOWN
+    before, after = (
+        sum((finish(segment(f.scan, None, each)).labels == PROCESS).sum() for f in frames[3:])
+        for each in (None, finish(adapt(examples)))
+    )
+    assert after < 1.4 * before
 
 
 def test_unlabelled_pixels_and_frames_teach_nothing(frame):

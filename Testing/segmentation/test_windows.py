@@ -77,6 +77,20 @@ def test_a_band_that_the_frames_side_cuts_is_no_window(scan, ends_mm):
     assert not windows_of(scan, {POSTERIOR: band(scan, 33, *ends_mm)})
 
 
+@pytest.mark.parametrize(("left_mm", "depths"), [(20, [33]), (28, [33, 40])])
+def test_bands_with_no_room_for_an_arch_between_them_are_one_window(scan, left_mm, depths):
+    both = band(scan, 33, 10, 16) + band(scan, 40, left_mm, left_mm + 6)
+    found = [each.depth_mm for each in windows_of(scan, {POSTERIOR: both})]
+    assert found == pytest.approx(depths, abs=0.5)
+
+
+def test_a_gap_keeps_its_number_when_its_band_changes_depth(scan):
+    clip = make_scan(scan.pixels.repeat(2, axis=0), kind=Kind.STACK).with_spacing(PIXEL_MM)
+    posterior = np.concatenate([band(scan, depth, 10, 18) for depth in (30, 43)])
+    frames = finish(segment(clip, None, Oracle({POSTERIOR: posterior}))).frames
+    assert [each.windows[0].number for each in frames] == [1, 1]
+
+
 def test_a_band_at_the_fields_very_end_gets_no_depth(scan):
     (window,) = windows_of(scan, {POSTERIOR: band(scan, 53, 10, 18)})
     assert window.depth_mm is None

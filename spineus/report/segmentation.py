@@ -118,8 +118,8 @@ def _draw_frame(result: Segmentation, frame: FrameResult, size: int) -> Image.Im
             canvas.tint(mask, each.colour, opacity).outline(mask, each.colour)
     if frame.process and (labels == PROCESS).any():
         canvas.cross(np.argwhere(labels == PROCESS).mean(axis=0), YELLOW)
-    for window in frame.windows:
-        _draw_window(canvas, picture, window)
+    for order, window in enumerate(frame.windows):
+        _draw_window(canvas, picture, window, order)
     if result.scan.calibrated:
         canvas.scale_bar(spacing)
     number = f"{frame.plane}: " * (len(result.frames) > 1)
@@ -127,7 +127,7 @@ def _draw_frame(result: Segmentation, frame: FrameResult, size: int) -> Image.Im
     return canvas.title(number + _caption(frame), colour).image
 
 
-def _draw_window(canvas: Canvas, picture: Picture, window: Window) -> None:
+def _draw_window(canvas: Canvas, picture: Picture, window: Window, order: int) -> None:
     """A calliper from the probe to the posterior complex. An unclear window gets only its span."""
     skin, place, *edges = picture.from_stored([window.skin_kji, window.kji, *window.edges_kji])[
         :, 1:
@@ -141,7 +141,8 @@ def _draw_window(canvas: Canvas, picture: Picture, window: Window) -> None:
     depth = "no depth"
     if window.depth_mm and window.depth95_mm:
         depth = str(WindowNote.LENGTH(mm=window.depth_mm, error_mm=window.whole_error_mm))
-    canvas.label(place + 3 * tick, f"{window.number}: {depth}", colour, "ma")
+    # Neighbours' labels would run into each other, so every second one is a line lower.
+    canvas.label(place + (3 + 5 * (order % 2)) * tick, f"{window.number}: {depth}", colour, "ma")
 
 
 def _caption(frame: FrameResult) -> str:

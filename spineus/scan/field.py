@@ -1,6 +1,6 @@
 """Where a scan holds echoes, which way its beam runs, and how sure both are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -82,10 +82,14 @@ class Field:
         mask = resize_nearest(self.mask, shape if self.is_volume else shape[1:])
         return self.stored(np.broadcast_to(mask, shape))
 
-    def of_planes(self, planes: range, extent_mm: float) -> "Field":
-        """The field of some of a volume's planes, taken as separate frames."""
-        coarse = (np.array(planes) + 0.5) * self.spacing[0] / extent_mm * len(self.mask)
-        return replace(self, mask=self.mask[coarse.astype(int)], plane_fan=None)
+    def obliquity_deg(self, scan: Scan, kji: Array) -> float:
+        """The angle at which the beam crosses its plane, at an index into the scan's pixels."""
+        if self.plane_fan is None:
+            return 0.0
+        z, y, _ = (kji[[*self.axes]] + 0.5) * self.spacing
+        if self.beam[0] == "-":
+            y = self.shape_of(scan)[1] * self.spacing[1] - y
+        return float(abs(np.degrees(np.arctan(self.plane_fan.slope(self.plane_fan.share(z, y))))))
 
     def beam_ras(self, scan: Scan) -> Array:
         """The beam's main direction in the frame of the scan's header."""

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter, resize_nearest
+from spineus.arrays import SLAB_PIXELS, Array, batches, box_filter, resize, resize_nearest
 from spineus.scan.fan import Fan, pixel_centres
 from spineus.scan.field import Field
 
@@ -21,6 +21,7 @@ class Grid:
     field: Field
     shape: tuple[int, ...]  # (planes, rows, columns)
     extent: tuple[float, ...]  # mm
+    depth_in_volume: Array | None = None  # coarse, for planes that were cut from one
 
     @cached_property
     def mask(self) -> Array:
@@ -54,6 +55,8 @@ class Grid:
     @cached_property
     def depth(self) -> Array:
         """Distance in mm along the beam from the probe's face."""
+        if self.depth_in_volume is not None:  # the beams cross most such planes far below the skin
+            return resize(self.depth_in_volume, self.shape)
         z, y, x = np.ix_(*map(pixel_centres, self.shape, self.extent))
         stretch = 1 + self.field.fan.slope(self.field.fan.share(x, y).clip(0, 1)).astype("f4") ** 2
         if fan := self.field.plane_fan:
@@ -99,6 +102,16 @@ class Grid:
 def grid_of(field: Field, shape: tuple[int, ...], extent: tuple[float, ...]) -> Grid:
     """For frames, which share one. A volume's is too large to keep."""
     return Grid(field, shape, extent)
+
+
+def grid_of_planes(
+    volume: Field, planes: range, shape: tuple[int, ...], extent: tuple[float, ...]
+) -> Grid:
+    """For some of a volume's planes, taken as separate frames."""
+    count, _, columns = volume.mask.shape
+    chosen = ((np.array(planes) + 0.5) * volume.spacing[0] / extent[0] * count).astype(int)
+    depth = grid_of(volume, (count, shape[1], columns), extent).depth[chosen]
+    return Grid(replace(volume, mask=volume.mask[chosen], plane_fan=None), shape, extent, depth)
 
 
 def _line_tables(fan: Fan, y: Array, count: int, extent: float) -> tuple[Array, Array]:

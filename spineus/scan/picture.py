@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from spineus.arrays import Array, resize, resize_nearest, transform_points, unit
 from spineus.scan.field import Field
-from spineus.scan.grid import Grid, grid_of
+from spineus.scan.grid import Grid, grid_of, grid_of_planes
 from spineus.scan.scan import Scan
 
 
@@ -142,7 +142,7 @@ def make_picture(
         kept = range(field.shape_of(scan)[0])[planes or slice(None)]
         shape = len(kept), *shape[1:]
         if field.is_volume:
-            grid = Grid(field.of_planes(kept, extent[0]), shape, tuple(extent))
+            grid = grid_of_planes(field, kept, shape, tuple(extent))
         else:
             grid = grid_of(field, (1, *shape[1:]), (1.0, *extent[1:]))
     pixels = _on_grid(upright, shape, grid)

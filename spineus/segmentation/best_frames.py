@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spineus.arrays import Array
+from spineus.arrays import Array, unit
 from spineus.checks import checked
 from spineus.segmentation.result import FrameResult
 from spineus.segmentation.windows import Window
@@ -19,6 +19,7 @@ def with_numbered_windows(
 ) -> list[FrameResult]:
     """A window keeps its number for as long as it stays near its last place, in the same view.
 
+    Only the distance across the beam counts, since one gap shows bands at several depths.
     `voxel_mm` is the size along [k, j, i], with 0 from one frame to the next.
     """
     last_seen: dict[int, tuple[FrameResult, float, Array]] = {}
@@ -31,9 +32,10 @@ def with_numbered_windows(
         }
         windows = []
         for window in frame.windows:
-            here = window.kji * voxel_mm
+            here, beam = window.kji * voxel_mm, unit((window.kji - window.skin_kji) * voxel_mm)
             apart = {
-                number: float(np.linalg.norm(here - place)) for number, place in recent.items()
+                number: float(np.linalg.norm(np.cross(here - place, beam)))
+                for number, place in recent.items()
             }
             near = [number for number in apart if apart[number] < SAME_WINDOW_MM]
             number = min(near, key=apart.__getitem__, default=len(last_seen) + 1)

@@ -21,6 +21,7 @@ from spineus.steps import Progress, Steps, in_parallel, portion
 
 TRIAL_PLANES = 8
 BEAM_THICKNESS_MM = 1.2
+MOST_OBLIQUE_DEG = 20.0  # beyond this, what lies over a window in its plane is not on its beam
 
 
 @checked
@@ -75,7 +76,11 @@ def segment(
         evidence = (classified or {}).get(plane) or classify(scan, field, plane, classifier)
         labels, candidate = evidence.decide(chosen)
         drawings[plane] = Drawing.of(labels)
-        windows = tuple(evidence.windows(chosen))
+        windows = tuple(
+            window
+            for window in evidence.windows(chosen)
+            if field.obliquity_deg(scan, window.kji) < MOST_OBLIQUE_DEG
+        )
         read[plane] = FrameResult(plane, None, 0, evidence.view, windows, field.doubts)
         return candidate
 
@@ -133,9 +138,14 @@ def _planes_read(field: Field, planes: Sequence[int], known: Container[int]) -> 
 
 
 def _with_process(frame: FrameResult, process: Process | None, confidence: float) -> FrameResult:
-    """Only a transverse frame shows a process's cap, and that is surer than the view."""
-    if process and frame.view not in (None, View.TRANSVERSE):
-        frame = replace(frame, view=View.TRANSVERSE, windows=())
+    """Only a transverse frame shows a process's cap, and that is surer than the view.
+
+    The beam then enters the canal beside the process, so a window does not mark the midline.
+    """
+    if process and frame.view:
+        beside = frame.windows if frame.view is View.TRANSVERSE else ()
+        windows = tuple(replace(window, midline_mm=None) for window in beside)
+        frame = replace(frame, view=View.TRANSVERSE, windows=windows)
     return replace(frame, process=process, confidence=confidence)
 
 

@@ -20,6 +20,7 @@ from spineus.scan import Picture
 
 SURE = 0.7  # under this confidence, a person should look
 NARROWEST_MM = 2.0
+NARROWEST_ARCH_MM = 8.0  # bands that lie closer side by side are in one gap
 WHOLE_BAND_MM = 2.5  # the chance of a certain complex, summed along the beam
 SIDE_MM, UNDER_MM = 1.0, 3.0  # of field, that a window needs beside and under it
 FLOOR_WEIGHT = 0.6  # of the anterior complex, as evidence for a faint posterior one above it
@@ -104,9 +105,9 @@ class _Band:
         """Two maps on its lines alone, and its rows."""
         return one[:, self.lines], other[:, self.lines], self.rows
 
-    def hides(self, other: "_Band") -> bool:
-        shares_lines = self.lines[0] <= other.lines[-1] and other.lines[0] <= self.lines[-1]
-        return bool(shares_lines and self.middle[0] < other.middle[0])
+    def hides(self, other: "_Band", lines_apart: float = 0) -> bool:
+        apart = max(self.lines[0] - other.lines[-1], other.lines[0] - self.lines[-1])
+        return bool(apart <= lines_apart and self.middle[0] < other.middle[0])
 
 
 def find_windows(
@@ -126,7 +127,11 @@ def find_windows(
         for band in (_supported(each, floors, picture.spacing) for each in traces)
         if band.confidence >= least_confidence and lines.width_mm(band) >= NARROWEST_MM
     ]
-    first = [band for band in bands if not any(other.hides(band) for other in bands)]
+    first = [
+        band
+        for band in bands
+        if not any(other.hides(band, lines.across(NARROWEST_ARCH_MM, band)) for other in bands)
+    ]
 
     def is_clear(band: _Band) -> bool:
         maps = band.within(posterior, anterior)
@@ -192,9 +197,13 @@ class _Lines:
         """Across the beam."""
         return (int(np.ptp(band.lines)) + 1) * self._line_mm(*band.middle)
 
+    def across(self, mm: float, band: _Band) -> float:
+        """How many lines span so many mm, at a band's depth."""
+        return mm / self._line_mm(*band.middle)
+
     def reaches_side(self, band: _Band) -> bool:
         """Then only one of its arches is in view, and its width and middle are unknown."""
-        reach = math.ceil(SIDE_MM / self._line_mm(*band.middle))
+        reach = math.ceil(self.across(SIDE_MM, band))
         ends = zip(band.rows[[0, -1]], band.lines[[0, -1]] + (-reach, reach), strict=True)
         beside = np.transpose([self.index(row, line) for row, line in ends])
         is_past = band.lines[0] < reach or band.lines[-1] + reach >= self.count
@@ -233,7 +242,7 @@ class _Lines:
         )
 
     def _lamina_depth_mm(self, band: _Band, laminae: Array) -> float | None:
-        reach = round(LAMINA_REACH_MM / self._line_mm(*band.middle))
+        reach = round(self.across(LAMINA_REACH_MM, band))
         beside = np.arange(max(band.lines[0] - reach, 0), min(band.lines[-1] + reach, self.count))
         seen = beside[laminae[:, beside].max(axis=0) > CLEAR_BONE]
         depths = self.picture.to_lines(self.picture.depth)[0, laminae[:, seen].argmax(axis=0), seen]
