@@ -92,6 +92,12 @@ def test_the_l5_s1_joints_lie_neither_behind_the_true_ones_nor_before_them(share
     assert len(ahead_mm) == 4 and abs(np.mean(ahead_mm)) < 0.8
 
 
+def test_another_patients_bones_at_l5_s1_are_doubted_as_such(lumbosacral):
+    model = finish(patient_model({x: person(4)[x] for x in ("L5", "S1")}, "L5-S1"))
+    fit = finish(register_bones(lumbosacral[1].bones, "L5-S1", "S", model=model))
+    assert FitDoubt.NOT_THEIR_BONES in notes(fit) and FitDoubt.OTHER_LEVEL not in notes(fit)
+
+
 @pytest.mark.parametrize("level", ["L3-L4", "L4-L5"])
 def test_a_lumbosacral_scan_under_another_name_is_doubted_and_gets_no_path(lumbosacral, level):
     """Release 0.1.0 called it good as L3-L4, and led needles through the bone."""

@@ -7,8 +7,9 @@ from spineus.cli.main import main
 from spineus.errors import InputError
 from spineus.io import Segment, write_image, write_segmentation
 from spineus.io.meshes import read_mesh, write_mesh
-from spineus.io.spines import read_spines
+from spineus.io.spines import read_bones, read_spines
 from spineus.shape import Level, SpineModel, similarity
+from spineus.shape.mesh import surface_of
 from spineus.steps import finish
 
 LUMBAR = Level.usual("L1", "L5")
@@ -51,6 +52,66 @@ def test_every_layout_of_label_maps_gives_the_same_spine(tmp_path):
 def test_the_sacrum_is_read_under_each_numbering(tmp_path, numbers):
     write_image(tmp_path / "a.nrrd", stacked(numbers), TO_RAS)
     assert heights(finish(read_spines(tmp_path))["a"]) == {"L4": 82, "L5": 50, "S1": 18}
+
+
+@pytest.mark.parametrize("layout", ["segments", "masks", "meshes"])
+@pytest.mark.parametrize("names", [("sacrum", "sacrum"), ("S1", "S1"), ("S1", "sacrum")], ids=str)
+def test_a_named_sacrum_is_read_whole_even_if_its_first_segment_is_apart(tmp_path, layout, names):
+    names = ["vertebrae_L5", *(x.replace("S1", "vertebrae_S1") for x in dict.fromkeys(names))]
+    labels = stacked([1, 2, len(names)])
+    labels[16:19] = labels[19]
+    if layout == "segments":
+        segments = [Segment(name, (1, 1, 1)) for name in names]
+        write_segmentation(path := tmp_path / "a.seg.nrrd", labels, TO_RAS, segments)
+    else:
+        for number, name in enumerate(names, 1):
+            if layout == "masks":
+                write_image(tmp_path / f"{name}.nrrd", (labels == number).astype("u1"), TO_RAS)
+            else:
+                write_mesh(tmp_path / f"{name}.vtp", surface_of(number == labels.T, TO_RAS))
+        path = tmp_path
+    bones = finish(read_bones(path))
+    assert {*bones} == {"L5", "S1"}
+    assert np.ptp(bones["S1"].vertices[:, 2]) == pytest.approx(58, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "levels"),
+    [
+        ((24, 26), "L5 S1"),
+        ((19, 20), "T12 L1"),
+        ((17, 18, 19), "T10 T11 T12"),
+        ((20, 19), "L3 L4"),
+        ((33, 32, 31), "T11 T12 L1"),
+        (range(34, 21, -1), " ".join(Level.usual("T1", "L1"))),
+        ((19, 28, 20, 21), "L1 L2"),
+        ((23, 24, 25, 26), "L4 L5"),
+    ],
+)
+def test_any_stretch_of_a_label_map_shows_its_numbering(tmp_path, numbers, levels):
+    write_image(tmp_path / "a.nrrd", stacked(numbers), TO_RAS)
+    assert [*finish(read_bones(tmp_path / "a.nrrd"))] == levels.split()
+
+
+def test_a_sacrum_may_be_cut_by_the_scans_border_if_its_top_is_there(tmp_path):
+    labels = stacked([24, 26, 26])
+    labels[16:19] = 26 * (labels[19] > 0)
+    for lowest, levels in ((5, ["L5", "S1"]), (20, ["L5"])):
+        write_image(tmp_path / "a.nrrd", labels[lowest:], TO_RAS)
+        assert [*finish(read_bones(tmp_path / "a.nrrd"))] == levels
+
+
+def test_a_subject_named_s1_is_no_sacrum(tmp_path):
+    write_image(tmp_path / "s1.nrrd", stacked([22, 23]), TO_RAS)
+    write_image(tmp_path / "s1_liver.nrrd", stacked([1]), TO_RAS)
+    assert {name: [*x] for name, x in finish(read_spines(tmp_path)).items()} == {"s1": ["L3", "L4"]}
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("typo", "Check the path"), ("L3.vtp", "the folder")])
+def test_bones_that_are_no_label_map_or_folder_are_refused(tmp_path, name, remedy):
+    write_mesh(tmp_path / "L3.vtp", SpineModel.load().mean_meshes()["L3"])
+    with pytest.raises(InputError, match=remedy):
+        finish(read_bones(tmp_path / name))
 
 
 def test_a_vertebra_cut_by_the_scans_border_is_left_out(tmp_path):

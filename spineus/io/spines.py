@@ -14,23 +14,22 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from spineus.arrays import Array, transform_points
+from spineus.arrays import Array
 from spineus.checks import checked
 from spineus.errors import InputError
 from spineus.io.guards import read_text, reading
 from spineus.io.itk import FORMATS, read_itk
 from spineus.io.meshes import MESH_SUFFIXES, read_mesh
+from spineus.io.numberings import levels_of_labels
 from spineus.io.segmentations import read_labels
 from spineus.shape import Level, Mesh
+from spineus.shape.levels import in_usual_chain
 from spineus.shape.mesh import surface_of
 from spineus.steps import Progress, Steps, in_background
 
-T1_TO_L5, L1_TO_L5 = Level.usual("T1", "L5"), Level.usual("L1", "L5")
-# The labels of T1 to L5 in VerSe, and in versions 1 and 2 of TotalSegmentator.
-NUMBERINGS = ([x.verse_number for x in T1_TO_L5], range(34, 17, -1), range(43, 26, -1))
-SACRUM_NUMBERS = (Level.S1.verse_number, 92, 25)  # likewise
-S1_APART = 26  # version 2 labels the first segment apart from the rest of the sacrum
+L1_TO_L5 = Level.usual("L1", "L5")
 LARGEST_CUT_MM2 = 250  # a vertebra that the scan's border cuts by more is not whole
+SACRUM_TOP_MM = 45  # only its top is modelled, so a sacrum that is this high may be cut
 
 
 def read_spines(folder: Path) -> Steps[dict[str, dict[str, Mesh]]]:
@@ -39,26 +38,24 @@ def read_spines(folder: Path) -> Steps[dict[str, dict[str, Mesh]]]:
         raise InputError(f"{folder} is not a folder. Name the folder that holds the spines.")
     suffixes = (*FORMATS, *MESH_SUFFIXES)
     files = sorted(f for f in folder.rglob("[!.]*") if f.name.lower().endswith(suffixes))
+    bones: dict[tuple[str, Level], list[Path]] = defaultdict(list)
+    for file in files:
+        if bone := _bone_named(_name_of(file, folder)):
+            bones[bone].append(file)
     spines: dict[str, dict[str, Mesh]] = defaultdict(dict)
     by_level = {file.parent for file in files if file.name.startswith("vertebrae_")}
     for done, file in enumerate(files):
         progress = Progress(done / len(files), f"Reading {file.name}")
-        name = re.sub(r"(\.seg)?\.\w+(\.gz)?$", "", file.relative_to(folder).as_posix(), flags=re.I)
-        words = re.compile(r"[^\W_]+").finditer(name, name.rfind("/") + 1)
-        mentions = [(word, level) for word in words for level in _levels_in(word[0])]
-        vertebra = None
-        if len(mentions) == 1:
-            word, level = mentions[0]
-            vertebra = yield from in_background(partial(_read_vertebra, file, level), progress)
-        if vertebra:
-            name = (name[: word.start()] + name[word.end() :]).strip("/_- ")
-            name, meshes = name.removesuffix("/vertebrae"), vertebra
+        name, vertebra = _name_of(file, folder), None
+        if bone := _bone_named(name):
+            parts = bones[bone] if bone[1] is Level.S1 else [file]
+            vertebra = yield from in_background(partial(_read_vertebra, parts, bone[1]), progress)
+        if bone and vertebra:
+            spines[bone[0]] |= vertebra
         elif file.suffix.lower() not in MESH_SUFFIXES and file.parent not in by_level:
-            meshes = yield from in_background(partial(_read_label_map, file), progress)
-        else:
-            continue
-        spines[name] |= meshes
-    if not (found := {name: spine for name, spine in spines.items() if spine}):
+            spines[name] |= yield from in_background(partial(_read_label_map, file), progress)
+    # A sacrum alone is no spine: in a file's name, s1 is as often a subject.
+    if not (found := {n: in_usual_chain(x) for n, x in spines.items() if {*x} - {Level.S1}}):
         raise InputError(
             f"{folder} holds no vertebrae. It needs label maps numbered as in VerSe or "
             "TotalSegmentator, or a mask or mesh for each vertebra with its level in the name."
@@ -91,10 +88,17 @@ def read_bones(path: Path) -> Steps[dict[str, Mesh]]:
     >>> sorted(map(str, finish(read_bones(Path("bones")))))
     ['L3', 'L4']
     """
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
     if path.is_dir():
         bones, *others = (yield from read_spines(path)).values()
         if others:
             raise InputError("The folder of bones holds several spines. Name only the patient's.")
+    elif not path.name.lower().endswith(tuple(FORMATS)):
+        raise InputError(
+            f"{path.name} is not a label map in NIfTI, NRRD or MetaImage. "
+            "For meshes, name the folder that holds one for each vertebra."
+        )
     else:
         reading_it = Progress(0, "Reading the patient's bones")
         bones = yield from in_background(partial(_read_label_map, path), reading_it)
@@ -112,7 +116,7 @@ def read_body_centres(path: Path) -> Array:
     with reading(path, "a table of scan, level, x_left, y_posterior, z_superior"):
         for row in csv.DictReader(read_text(path).splitlines()):
             left, back, up = (float(row[x]) for x in ("x_left", "y_posterior", "z_superior"))
-            for level in _levels_in(row["level"]):
+            for level in Level.in_text(row["level"], strict=False):
                 people[row["scan"].strip()][level] = [-left, -back, up]
         whole = [[p[level] for level in L1_TO_L5] for p in people.values() if {*L1_TO_L5} <= {*p}]
         if len(whole) < 2 or not np.isfinite(whole).all():
@@ -120,67 +124,71 @@ def read_body_centres(path: Path) -> Array:
     return np.array(whole)
 
 
-def _levels_in(text: str) -> list[Level]:
-    """Thoracic and lumbar only: in a file's name, s1 and c2 are as often a subject or a case."""
-    return [level for level in Level.in_text(text, strict=False) if level in T1_TO_L5]
+def _name_of(file: Path, folder: Path) -> str:
+    return re.sub(r"(\.seg)?\.\w+(\.gz)?$", "", file.relative_to(folder).as_posix(), flags=re.I)
 
 
-def _read_vertebra(file: Path, level: Level) -> dict[str, Mesh]:
-    if file.suffix.lower() in MESH_SUFFIXES:
-        return {level: read_mesh(file)}
-    raster = read_itk(file)
-    mask = raster.pixels.T != 0
-    if mask.ndim != 3 or (raster.pixels.T[mask] != raster.pixels.max()).any():
+def _bone_named(name: str) -> tuple[str, Level] | None:
+    """The spine and the level that a file's name gives, if it names one bone."""
+    words = re.compile(r"[^\W_]+").finditer(name, name.rfind("/") + 1)
+    mentions = [(word, level) for word in words if (level := Level.of_bone(word[0]))]
+    mentions = [each for each in mentions if each[1] is not Level.S1] or mentions[-1:]
+    if len(mentions) != 1:
+        return None
+    ((word, level),) = mentions
+    spine = (name[: word.start()] + name[word.end() :]).strip("/_- ")
+    return re.sub(r"(^|/)vertebrae$", "", spine), level
+
+
+def _read_vertebra(parts: list[Path], level: Level) -> dict[str, Mesh]:
+    """From one file, or from several where the sacrum's first segment is kept apart."""
+    if meshes := [read_mesh(file) for file in parts if file.suffix.lower() in MESH_SUFFIXES]:
+        return {level: Mesh.joined(meshes)}
+    first, *others = map(read_itk, parts)
+    mask = first.pixels.T != 0
+    if mask.ndim != 3 or (first.pixels.T[mask] != first.pixels.max()).any():
         return {}  # not one vertebra: T1 also names a kind of MR image
-    return _whole_vertebrae(mask.view(np.uint8), raster.ijk_to_ras, {level: 1})
+    for other in others:
+        if other.pixels.shape != first.pixels.shape:
+            raise InputError("The sacrum's masks lie on different grids. Join them into one.")
+        mask |= other.pixels.T != 0
+    return _whole_vertebrae(mask.view(np.uint8), first.ijk_to_ras, {1: level})
 
 
 def _read_label_map(file: Path) -> dict[str, Mesh]:
     if file.name.lower().endswith(".seg.nrrd"):
         segments = read_labels(file)
-        named = {n: _levels_in(name) for n, name in segments.names.items()}
-        if numbers := {found[0]: n for n, found in named.items() if len(found) == 1}:
-            return _whole_vertebrae(segments.labels.T, segments.ijk_to_ras, numbers)
+        if levels := {n: x for n, name in segments.names.items() if (x := Level.of_bone(name))}:
+            return _whole_vertebrae(segments.labels.T, segments.ijk_to_ras, levels)
     raster = read_itk(file)
     pixels = raster.pixels.T
     if pixels.ndim != 3 or pixels.min() < 0 or pixels.max() > 255:
         return {}  # the CT itself, which these data sets keep beside their labels
     labels = pixels.astype(np.uint8)
-    boxes = dict(enumerate(ndimage.find_objects(labels), 1))
-    middles = {n: [(s.start + s.stop) / 2 for s in box] for n, box in boxes.items() if box}
-    centres = {n: transform_points(raster.ijk_to_ras, ijk) for n, ijk in middles.items()}
-    for numbering, sacrum in zip(NUMBERINGS, SACRUM_NUMBERS, strict=True):
-        numbers = {x: n for x, n in zip(T1_TO_L5, numbering, strict=True) if n in centres}
-        # Under the right numbering, the lumbar labels are stacked from the head down.
-        stack = np.reshape([centres[numbers[x]] for x in L1_TO_L5 if x in numbers], (-1, 3))
-        has_l6 = numbering == NUMBERINGS[0] and Level.L6.verse_number in centres
-        steps = -np.diff(stack, axis=0)
-        if len(steps) and (steps[:, 2] > 8).all() and (np.linalg.norm(steps, axis=1) < 80).all():
-            if numbering == NUMBERINGS[0] and Level.T13.verse_number in centres:
-                numbers.pop(Level.T12, None)  # it does not sit on L1
-            if numbering == NUMBERINGS[2]:
-                labels[labels == S1_APART] = sacrum
-            if Level.L5 in numbers and (labels == sacrum).any() and not has_l6:
-                numbers[Level.S1] = sacrum
-            return _whole_vertebrae(labels, raster.ijk_to_ras, numbers)
-    return {}
+    return _whole_vertebrae(labels, raster.ijk_to_ras, levels_of_labels(labels, raster.ijk_to_ras))
 
 
-def _whole_vertebrae(
-    labels: Array, ijk_to_ras: Array, numbers: dict[Level, int]
-) -> dict[str, Mesh]:
+def _whole_vertebrae(labels: Array, ijk_to_ras: Array, levels: dict[int, Level]) -> dict[str, Mesh]:
+    """From the head down. Labels of one level are joined, in place."""
+    numbers: dict[Level, int] = {}
+    for number, level in sorted(levels.items(), key=lambda each: each[1].rank):
+        if numbers.setdefault(level, number) != number:
+            labels[labels == number] = numbers[level]
     spacing = np.linalg.norm(ijk_to_ras[:3, :3], axis=0)
-    boxes = ndimage.find_objects(labels, max(numbers.values()))
+    boxes = ndimage.find_objects(labels, max(levels, default=1))
     meshes: dict[str, Mesh] = {}
-    for level, number in numbers.items():
+    for level, number in in_usual_chain(numbers).items():
         cut = max(
             np.sum(labels.take(end, axis) == number) * spacing.prod() / spacing[axis]
             for axis in range(3)
             for end in (0, -1)
         )
         box = boxes[number - 1]
-        if box and cut <= LARGEST_CUT_MM2 and np.sum(labels[box] == number) * spacing.prod() > 5000:
+        if box and np.sum(labels[box] == number) * spacing.prod() > 5000:
             corner = np.eye(4)
             corner[:3, 3] = [side.start for side in box]
-            meshes[level] = surface_of(labels[box] == number, ijk_to_ras @ corner)
+            mesh = surface_of(labels[box] == number, ijk_to_ras @ corner)
+            has_top = level is Level.S1 and np.ptp(mesh.vertices[:, 2]) > SACRUM_TOP_MM
+            if cut <= LARGEST_CUT_MM2 or has_top:
+                meshes[level] = mesh
     return meshes

@@ -1,6 +1,6 @@
 """Meshes as model nodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from vtkmodules.util.numpy_support import numpy_to_vtk
@@ -28,13 +28,6 @@ def put_lines(model: Node, lines: Sequence[Array]) -> None:
     polydata.SetPoints(points)
     polydata.SetLines(cells)
     model.SetAndObservePolyData(polydata)
-
-
-def joined(meshes: Iterable[Mesh]) -> Mesh:
-    parts = list(meshes)
-    firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
-    faces = [part.faces + first for part, first in zip(parts, firsts, strict=True)]
-    return Mesh(np.concatenate([part.vertices for part in parts]), np.concatenate(faces))
 
 
 def style(model: Node, colour: Colour, *, opacity: float = 1.0, outline_px: int = 2) -> None:

@@ -150,10 +150,10 @@ def level_doubt(named: Sequence[Naming]) -> list[Finding]:
         is_unclear = stated.level == LUMBOSACRAL and not (stated.is_own or _leads(named))
         return [FitDoubt.SACRUM_UNCLEAR()] * is_unclear
     best = max(against, key=lambda each: (each.is_own, each.score))
-    if stated.is_own and not best.is_own and best.level != LUMBOSACRAL:
-        return [FitDoubt.NOT_THEIR_BONES(level=stated.level)]
     if best.level == LUMBOSACRAL != stated.level:
         return [FitDoubt.SACRUM_IN_VIEW(level=stated.level)]
+    if stated.is_own and not best.is_own:
+        return [FitDoubt.NOT_THEIR_BONES(level=stated.level)]
     return [FitDoubt.OTHER_LEVEL(seen=best.level, level=stated.level)]
 
 

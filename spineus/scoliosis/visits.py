@@ -74,7 +74,7 @@ class Visit:
 
     @property
     def name(self) -> str:
-        return self.label.name or str(self.label.date or f"Measured on {datetime.date.today()}")
+        return self.label.name or str(self.label.date or f"Measurement of {datetime.date.today()}")
 
     def coronal(self, ras: Array) -> Array:
         """(right, up) in mm from the middle of the line."""

@@ -1,10 +1,14 @@
 """The names of the vertebrae and of the gaps between them, however people type them."""
 
 import re
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Self
+from typing import Self, TypeVar
 
 from spineus.errors import InputError
+
+K = TypeVar("K", bound=str)
+T = TypeVar("T")
 
 SIDES = {"left": -1, "right": 1}  # the sign of x in the patient's RAS
 
@@ -70,6 +74,23 @@ class Level(StrEnum):
         if strict and (unknown := [name for name in names if name not in cls.__members__]):
             raise InputError(f"There is no vertebra {unknown[0]}. Correct that name.")
         return tuple(level for level in cls if level in names)
+
+    @classmethod
+    def of_bone(cls, name: str) -> "Level | None":
+        """The one bone below the neck that a segment or a file is named after.
+
+        >>> Level.of_bone("L3 vertebra"), Level.of_bone("Sacrum"), Level.of_bone("L3-L4 disc")
+        ('L3', 'S1', None)
+        """
+        levels = (cls.S1,) if "sacrum" in name.lower() else cls.in_text(name, strict=False)
+        return levels[0] if len(levels) == 1 and levels[0].rank >= cls.T1.rank else None
+
+
+def in_usual_chain(bones: Mapping[K, T]) -> dict[K, T]:
+    """Without a T13 or an L6, and without the bone that it parts from the lumbar vertebrae."""
+    extras = {Level.T13: Level.T12, Level.L6: Level.S1}
+    dropped = {level for pair in extras.items() if pair[0] in bones for level in pair}
+    return {level: bone for level, bone in bones.items() if level not in dropped}
 
 
 class Gap(str):

@@ -1,5 +1,6 @@
 """Closed triangle meshes, in mm."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,6 +14,13 @@ from spineus.arrays import Array, transform_points, unit
 class Mesh:
     vertices: Array  # (V, 3)
     faces: Array  # (F, 3), anticlockwise from outside
+
+    @classmethod
+    def joined(cls, meshes: Iterable["Mesh"]) -> Self:
+        parts = list(meshes)
+        starts = np.cumsum([0, *(len(each.vertices) for each in parts)]).tolist()
+        faces = [each.faces + start for each, start in zip(parts, starts, strict=False)]
+        return cls(np.concatenate([each.vertices for each in parts]), np.concatenate(faces))
 
     def moved(self, transform: Array) -> "Mesh":
         """The mesh under a 4 x 4 transform; a mirror image still faces outward."""

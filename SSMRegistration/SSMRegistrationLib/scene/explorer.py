@@ -4,6 +4,7 @@ import numpy as np
 
 from spineus.mrml import markups, models, views
 from spineus.mrml.state import State
+from spineus.shape import Mesh
 from SSMRegistrationLib.scene import keys
 from SSMRegistrationLib.scene.fitting import load_model
 from SSMRegistrationLib.scene.keys import FitRole
@@ -32,7 +33,7 @@ def show(settings: State) -> None:
     if settings.node(FitRole.EXPLORER) is None:
         views.look_at(PLACE, np.array([1.0, 0.8, 0]), np.array([0, 0, 1.0]), 210)
     node = settings.ensure(FitRole.EXPLORER, "Model", "Model modes")
-    models.put_mesh(node, models.joined(model.instance(shape, poses).values()))
+    models.put_mesh(node, Mesh.joined(model.instance(shape, poses).values()))
     models.style(node, (0.95, 0.88, 0.72), outline_px=0)
     markups.show_only_in(node, views.space_view())
 

@@ -1,5 +1,6 @@
 """The patient's own vertebrae, from a segmentation of their CT or MR, and that scan over ours."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,6 +14,7 @@ from spineus.mrml.request import digest, rounded
 from spineus.mrml.source import Source
 from spineus.registration import Fit, patient_model
 from spineus.shape import Level, Mesh, SpineModel
+from spineus.shape.levels import in_usual_chain
 from spineus.steps import Steps
 from SSMRegistrationLib.scene.keys import FitRole
 
@@ -43,33 +45,29 @@ def model_of(source: Source, level: str | None) -> Steps[SpineModel]:
 def _surfaces(source: Source) -> dict[str, Mesh]:
     """Of the segments that name one level, in the segmentation's own coordinates."""
     segmentation = source.state.nodes(FitRole.OWN_BONES)[0].GetSegmentation()
-    segments = map(segmentation.GetSegment, segmentation.GetSegmentIDs())
-    named = {level: each for each in segments if (level := _level_in(each.GetName()))}
+    segments = {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
+    levels = {
+        key: x.value for key, each in segments.items() if (x := Level.of_bone(each.GetName()))
+    }
     stored = segmentation.GetSourceRepresentationName()
-    stamps = {level: each.GetRepresentation(stored).GetMTime() for level, each in named.items()}
+    stamps = [(x, segments[key].GetRepresentation(stored).GetMTime()) for key, x in levels.items()]
 
     def convert() -> dict[str, Mesh]:
         copy = slicer.vtkSegmentation()  # so that the user's node gains no surfaces
         copy.SetSourceRepresentationName(stored)
-        for level, each in named.items():
+        for key in levels:
             segment = slicer.vtkSegment()
-            segment.DeepCopy(each)
-            copy.AddSegment(segment, level)
+            segment.DeepCopy(segments[key])
+            copy.AddSegment(segment, key)
         copy.CreateRepresentation(SURFACE)
-        found = {level: copy.GetSegment(level).GetRepresentation(SURFACE) for level in named}
-        return {
-            level: Mesh.from_polydata(surface).outward()
-            for level, surface in found.items()
-            if surface and surface.GetNumberOfPolys()
-        }
+        parts = defaultdict(list)  # TotalSegmentator keeps S1 apart from the rest of the sacrum
+        for key, level in levels.items():
+            surface = copy.GetSegment(key).GetRepresentation(SURFACE)
+            if surface and surface.GetNumberOfPolys():
+                parts[level].append(Mesh.from_polydata(surface).outward())
+        return {level: Mesh.joined(each) for level, each in in_usual_chain(parts).items()}
 
     return source.remember("own bones", stamps, convert)
-
-
-def _level_in(name: str) -> str | None:
-    levels = (Level.S1,) if "sacrum" in name.lower() else Level.in_text(name, strict=False)
-    is_whole = len(levels) == 1 and (levels[0] is not Level.S1 or "vertebra" not in name.lower())
-    return levels[0].value if is_whole else None
 
 
 def put_transforms(source: Source, fit: Fit, earlier: Iterable[str]) -> None:

@@ -28,7 +28,7 @@ NAMES = (FitRole.SIDES, FitRole.HEAD, FitRole.LEVELS)  # the roles of the words 
 
 def preview(source: Source, meshes: Mapping[str, Mesh]) -> None:
     model = source.state.ensure(FitRole.CONVERGING, "Model", "Fitting")
-    models.put_mesh(model, models.joined(meshes.values()))
+    models.put_mesh(model, Mesh.joined(meshes.values()))
     models.style(model, (1, 1, 1), opacity=0.6, outline_px=1)
     model.SetSaveWithScene(False)
 
@@ -45,7 +45,7 @@ def put_fit(source: Source, fit: Fit, earlier: Iterable[str]) -> None:
     hide_segmentations(source)
     is_new = source.state.node(FitRole.START) is None
     start = source.state.ensure(FitRole.START, "Model", "Start of the fit")
-    models.put_mesh(start, models.joined(fit.start.values()))
+    models.put_mesh(start, Mesh.joined(fit.start.values()))
     if is_new:
         models.style(start, (0.85, 0.85, 0.85), opacity=0.25, outline_px=1)
         set_visible(start, False)
