@@ -1,5 +1,6 @@
 """The named targets of a fitted spine, each with its uncertainty and its flags."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,11 @@ class Target:
     @property
     def name(self) -> str:
         return " ".join(filter(None, (self.level, self.side, self.kind)))
+
+    @property
+    def shown_radius_mm(self) -> float:
+        """Rounded up, so that one over the limit never reads as the limit."""
+        return math.ceil(10 * self.radius95_mm) / 10
 
 
 def find_targets(around: Surroundings) -> dict[str, Target]:

@@ -22,6 +22,16 @@ from spineus.steps import Progress, Steps, in_background
 
 COLUMNS = ("label", "r", "a", "s", "radius95_mm", "imaged", "flags", "no_path")
 COURSE = ("Skin entry", "Length", "The needle points", "Clearance, mm")
+STYLE = """
+.paths td:nth-child(2) { width: 28%; }
+.paths td:nth-child(3) { width: 20%; }
+.paths td:nth-child(4) { width: 17%; }
+@media print {
+  body { font-size: 8.5pt; margin: 0; padding: 0; }
+  img { max-height: 12cm; }
+  .paths figure { width: 31%; }
+}
+"""
 OWN = "your own path"
 CAUTIONS = [str(caution()) for caution in Caution]
 
@@ -120,11 +130,12 @@ def injection_page(
     targets = yield from in_background(lambda: _targets(fit, plan, numbers), drawing)
     return html.page(
         "Lumbar injection plan",
+        html.element("style", html.Html(STYLE)),
         html.banner(fit.verdict, f"The fit is {fit.verdict}.", fit.reason),
         html.paragraph(f"Level {fit.level}, {level}. Left and right are the patient's."),
         html.section("Before you use it", html.bullets(CAUTIONS)),
         html.section("Targets", *targets),
-        html.section("Needle paths", *paths),
+        html.element("div", html.section("Needle paths", *paths), class_="paths"),
         *([html.section("Your own path", *_own_path(fit, drawn))] if drawn else []),
         html.section(
             "The fit",
@@ -150,14 +161,12 @@ def _targets(fit: Fit, plan: Plan, numbers: dict[str, int]) -> list[html.Html]:
             "Orange targets are flagged."
         )
         rows = [
-            (number, name, plan.targets[name].radius95_mm, _flags(plan.targets[name]))
+            (number, name, plan.targets[name].shown_radius_mm, _flags(plan.targets[name]))
             for name, number in numbers.items()
         ]
         parts += [
-            html.side_by_side(
-                html.figure(draw_from_behind(fit, plan, numbers), caption),
-                html.table(("", "Target", "95% radius, mm", "Flags"), rows),
-            ),
+            html.figure(draw_from_behind(fit, plan, numbers), caption),
+            html.table(("", "Target", "95% radius, mm", "Flags"), rows),
             html.paragraph(
                 "By the model's own estimate, the true position lies within the radius 19 times "
                 f"in 20. The clinical limit is {LIMIT_MM} mm."

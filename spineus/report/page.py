@@ -22,7 +22,6 @@ img, svg { max-width: 100%; height: auto; }
 figcaption { width: 0; min-width: 100%; }
 figcaption, .small { color: #515c6b; font-size: .9em; }
 figure, tr, .banner { break-inside: avoid; }
-.beside { display: flex; flex-wrap: wrap; align-items: flex-start; }
 .banner { padding: .6em 1em; margin: 1em 0; border-left: 6px solid; print-color-adjust: exact; }
 .good { background: #e6f4ea; border-color: #1e7e34; }
 .doubtful { background: #fff4d6; border-color: #b8860b; }
@@ -61,10 +60,6 @@ def section(heading: str, *parts: Html) -> Html:
     return element("section", element("h2", heading), *parts)
 
 
-def side_by_side(*parts: Html) -> Html:
-    return element("div", *parts, class_="beside")
-
-
 def paragraph(*parts: str) -> Html:
     return element("p", *parts)
 
@@ -80,7 +75,7 @@ def banner(verdict: str, headline: str, detail: str = "") -> Html:
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
     """Floats show one decimal, and None a dash. For another format, pass text."""
-    head = element("tr", *(element("th", heading) for heading in headings))
+    head = element("thead", element("tr", *(element("th", heading) for heading in headings)))
     return element("table", head, *(element("tr", *map(_cell, row)) for row in rows))
 
 

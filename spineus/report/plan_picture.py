@@ -5,11 +5,14 @@ from PIL import Image
 
 from spineus.arrays import Array, unit
 from spineus.planning import NeedlePath, Plan, Target
+from spineus.planning.targets import MIDLINE
 from spineus.registration import Fit
 from spineus.report.fit_picture import draw_plane
 from spineus.report.pictures import GREEN, ORANGE, YELLOW, Canvas
 
 VIEW_MM = (130, 110)  # high and wide
+PX_PER_MM = 4.5
+UNDER_WINDOWS_MM = 4  # the midline's number, which has no room between theirs
 INFERRED = (175, 190, 210)
 
 
@@ -21,7 +24,7 @@ def draw_from_behind(fit: Fit, plan: Plan, numbers: dict[str, int]) -> Image.Ima
     heights = np.array([target.ras for target in shown]) @ axes.T
     size = np.array([max(np.ptp(heights[:, 0]) + 40, VIEW_MM[0]), VIEW_MM[1]], int)
     corner = (heights.min(axis=0) + heights.max(axis=0))[:2] / 2 - size / 2
-    canvas = Canvas(np.zeros(size), np.array(True), 520)
+    canvas = Canvas(np.zeros(size), np.array(True), round(PX_PER_MM * size.max()), sharp=True)
 
     faces = fit.model.faces
     facing = -unit(fit.spine.normals[faces].mean(axis=1)) @ anterior
@@ -36,6 +39,7 @@ def draw_from_behind(fit: Fit, plan: Plan, numbers: dict[str, int]) -> Image.Ima
         canvas.label((row, 0.88 * size[1]), level, anchor="mm")
     for target in shown:
         place, colour = axes[:2] @ target.ras - corner, ORANGE if target.flags else GREEN
+        place[0] += UNDER_WINDOWS_MM * (target.kind == MIDLINE)
         canvas.label(place, str(numbers[target.name]), colour, "mm")
     return canvas.sides("L", "R").title("head").scale_bar(1.0).image
 

@@ -117,7 +117,7 @@ def _name(target: Target) -> str:
 
 def _cells(plan: Plan, target: Target) -> list[str]:
     name, path = _name(target), plan.paths.get(target.name)
-    radius = f"{target.radius95_mm:.1f} mm{' ⚠' if target.flags else ''}"
+    radius = f"{target.shown_radius_mm:.1f} mm{' ⚠' if target.flags else ''}"
     length = f"{path.depth_mm:.0f} mm" if path else _("none") if target.name in plan.no_path else ""
     return [name, radius if target.imaged else _("not imaged"), length]
 
