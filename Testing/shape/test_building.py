@@ -94,8 +94,8 @@ def test_any_stretch_of_a_label_map_shows_its_numbering(tmp_path, numbers, level
 
 
 def test_a_sacrum_may_be_cut_by_the_scans_border_if_its_top_is_there(tmp_path):
-    labels = stacked([24, 26, 26])
-    labels[16:19] = 26 * (labels[19] > 0)
+    labels = stacked([24, 26, 26, 26])
+    labels[3:48] = labels[3]
     for lowest, levels in ((5, ["L5", "S1"]), (20, ["L5"])):
         write_image(tmp_path / "a.nrrd", labels[lowest:], TO_RAS)
         assert [*finish(read_bones(tmp_path / "a.nrrd"))] == levels

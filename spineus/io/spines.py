@@ -29,7 +29,7 @@ from spineus.steps import Progress, Steps, in_background
 
 L1_TO_L5 = Level.usual("L1", "L5")
 LARGEST_CUT_MM2 = 250  # a vertebra that the scan's border cuts by more is not whole
-SACRUM_TOP_MM = 45  # only its top is modelled, so a sacrum that is this high may be cut
+SACRUM_TOP_MM = 70  # only its top is modelled, so a sacrum that is this high may be cut
 
 
 def read_spines(folder: Path) -> Steps[dict[str, dict[str, Mesh]]]:
