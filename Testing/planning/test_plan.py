@@ -212,7 +212,7 @@ def test_the_same_room_counts_for_less_under_a_thoracic_process(fit, plan, monke
 def test_no_path_leads_to_a_joint_that_lies_deep_in_a_shadow(fit, plan):
     dark = showing(fit, shadow=np.full_like(fit.observations[0].shadow, 0.6))
     target = plan.targets["L3-L4 right facet joint"]
-    assert best_path(Surroundings(dark), target, -20) == NoPath.BLOCKED()
+    assert best_path(Surroundings(dark), target, -20) == NoPath.APPROACH_UNSEEN()
 
 
 def test_a_gap_far_from_the_stated_level_has_other_fits_of_its_own(fit):
@@ -251,6 +251,17 @@ def test_a_facet_path_ends_in_the_cleft_between_its_two_vertebrae(fit, plan):
     for side in SIDES:
         end = plan.paths[f"L3-L4 {side} facet joint"].end_ras
         assert max(fit.meshes[level].distances(end[None])[0] for level in ("L3", "L4")) < 2
+
+
+def test_no_path_leads_to_a_joint_whose_approach_is_outside_the_scan(fit, plan):
+    target = plan.targets["L3-L4 right facet joint"]
+    deep_only = showing(fit, holds=lambda ras: (ras - target.ras) @ fit.axes[1] > -4)
+    assert best_path(Surroundings(deep_only), target, 0.5) == NoPath.APPROACH_UNSEEN()
+
+
+def test_a_radius_over_the_limit_is_never_shown_as_the_limit(plan):
+    target = plan.targets["L3-L4 right facet joint"]
+    assert [replace(target, radius95_mm=mm).shown_radius_mm for mm in (3.5, 3.51)] == [3.5, 3.6]
 
 
 def test_a_rib_beside_a_lumbar_vertebra_says_that_the_level_is_higher(fit):

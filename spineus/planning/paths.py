@@ -76,6 +76,7 @@ class _Tried(NamedTuple):
     ends: Array
     cost: Array  # in mm of clearance
     allowed: Array  # whether it can end where it should
+    seen: Array  # whether the scan shows what lies just before a bone that it ends on
     points: Array
     counts: Array  # whether a point's clearance does
     distance: Array
@@ -94,7 +95,10 @@ def best_path(
     # Beside a vague target lie the articular processes, which vary by more than a fit knows.
     vagueness = VAGUE_ROOM * max(target.radius95_mm - LIMIT_MM, 0)
     needed_mm = least_clearance_mm + vagueness * (target.kind in BESIDE_JOINT)
-    allowed = tried.allowed & (clearance > needed_mm)
+    clear = tried.allowed & (clearance > needed_mm)
+    allowed = clear & tried.seen
+    if clear.any() and not allowed.any():
+        return NoPath.APPROACH_UNSEEN()
     # The clearance between two processes has weighed the other levels' bone already.
     least_mm = -np.inf if _is_interspinous(around, target) else least_clearance_mm
     why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - tried.cost
@@ -134,15 +138,17 @@ def _tried(around: Surroundings, target: Target) -> _Tried:
     stop = np.max(back[1 : len(near) + 1] * (to_canal < short_mm), axis=1)
     distance, margins = _room(around, target, points, np.gradient(back) * (back >= stop[:, None]))
     measured_from, allowed = np.zeros(len(angles)), stop < CANAL_REACH_MM
+    seen = np.ones_like(allowed)
     if target.kind in ON_BONE:
         stop = np.maximum(stop, np.max(back * (distance < CONTACT_MM), axis=1))
         measured_from = stop + APPROACH_MM
-        # A shadow that begins well above the fitted bone may be that of an overgrown joint.
-        is_hidden = around.shadow(aims + measured_from[:, None] * outward) > HIDDEN
-        allowed, cost = allowed & (stop < MISS_MM) & ~is_hidden, cost + stop
+        # An overgrown joint may lie in a shadow that begins well above the fitted bone, or outside
+        # the field.
+        seen = around.shadow(aims + measured_from[:, None] * outward) <= HIDDEN
+        allowed, cost = allowed & (stop < MISS_MM), cost + stop
     ends, counts = aims + stop[:, None] * outward, back >= measured_from[:, None]
     margins = np.where(counts, margins, np.inf)
-    return _Tried(angles, outward, ends, cost, allowed, points, counts, distance, margins)
+    return _Tried(angles, outward, ends, cost, allowed, seen, points, counts, distance, margins)
 
 
 def aim_of(around: Surroundings, target: Target) -> Array:
