@@ -3,8 +3,9 @@
     python Testing/benchmarks/path_safety.py DATA CACHE [--count 148] [--first 0]
 
 Each volume of own_volumes.py is planned at its true level, and at a misstated one: L3-L4 for the
-lumbosacral and the thoracolumbar scans, and else a neighbour. A target's true place is where the
-same definition puts it on the true bones.
+lumbosacral and the thoracolumbar scans, and else a neighbour. It is also planned with its own
+bones, as a CT in the other posture would give them. A target's true place is where the same
+definition puts it on the true bones.
 """
 
 from collections import defaultdict
@@ -28,7 +29,9 @@ from spineus.simulation import Back, Canal, Patient
 from spineus.simulation.canal import Sac
 from spineus.steps import finish
 
+MISSTATED, OWN_BONES = ", at a misstated level", ", with own bones"
 ROOM_MM = 2.0  # a midline path exists if the true bones leave it this much
+EXACT_WITHIN_MM = 1.5  # so near to bone, the nearest vertex may be on the wrong side of an edge
 
 
 class Truth:
@@ -54,7 +57,10 @@ class Truth:
 
     def clearance(self, path, kind):
         share = np.linspace(0, 1 - APPROACH_MM * (kind in ON_BONE) / path.depth_mm, 120)
-        return self.to_bone(path.entry_ras + np.outer(share, path.end_ras - path.entry_ras)).min()
+        line = path.entry_ras + np.outer(share, path.end_ras - path.entry_ras)
+        if (rough := self.to_bone(line).min()) > EXACT_WITHIN_MM:
+            return rough
+        return min(mesh.distances(line).min() for mesh in self.case.truth.values())
 
     def canal_mm(self, path):
         """How far along a path's line the true canal begins."""
@@ -89,9 +95,10 @@ def misstated(case):
     return beside(case.level)[case.number % 2] if case.level[:2] in "L1L2L3L4" else "L3-L4"
 
 
-def tally(counts, plan, truth, is_true_level):
+def tally(counts, plan, truth, condition):
+    is_true_level = condition != MISSTATED
     for name, target in plan.targets.items():
-        row = counts[target.kind + ", at a misstated level" * (not is_true_level)]
+        row = counts[target.kind + condition]
         if is_true_level and target.imaged and (true := truth.targets.get(name)):
             row["imaged"].append(1)
             row["inside radius95"].append(
@@ -110,7 +117,7 @@ def tally(counts, plan, truth, is_true_level):
             row["clear of bone"].append(room > 0)
             if room <= 0 or path.depth_mm >= canal_mm:
                 print(
-                    f"Volume {truth.case.number}, {name}{', misstated' * (not is_true_level)}:",
+                    f"Volume {truth.case.number}, {name}{condition}:",
                     f"{room:.1f} mm from bone, {canal_mm - path.depth_mm:.1f} from the canal",
                     flush=True,
                 )
@@ -133,9 +140,11 @@ def check(counts, volumes, case, fit):
     counts["called good"]["true level"].append(fit.verdict == "good")
     kind = "a neighbour" if wrong.level in beside(case.level) else f"{case.level} as L3-L4"
     counts["called good"][kind].append(wrong.verdict == "good")
-    for each in (fit, wrong):
+    bones = finish(patient_model(case.in_other_posture, case.level))
+    own = finish(register_bones(fit.bones, case.level, "S", model=bones))
+    for condition, each in {"": fit, MISSTATED: wrong, OWN_BONES: own}.items():
         if each.verdict == "good":
-            tally(counts, finish(plan_injection(each)), truth, each is fit)
+            tally(counts, finish(plan_injection(each)), truth, condition)
 
 
 def report(counts):

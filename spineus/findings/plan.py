@@ -19,7 +19,7 @@ class NoPath(Note):
         "No path is given, since the sweep's frames lie far enough apart there to miss bone. "
         "Sweep more slowly, with the tracker in view."
     )
-    BLOCKED = "No straight path at the usual angles is clear of bone."
+    BLOCKED = "No straight path at the usual angles is surely clear of bone."
     APPROACH_UNSEEN = "No path is given, since the way to it lies in a shadow or outside the scan."
     BLOCKED_AT_ANOTHER_LEVEL = (
         "No path is given, since every clear one would meet bone if the level were one higher or "

@@ -12,7 +12,7 @@ from spineus.arrays import Array
 from spineus.planning.surroundings import FAR_MM, Surroundings
 from spineus.shape import Gap
 
-DETAIL_MM = 0.8  # that even a seen edge may stand out
+DETAIL_MM = 1.05  # that even a seen edge may stand out
 THORACIC_MM = 1.0  # and so much more below a thoracic process, where paths met bone most often
 PER_UNSEEN_MM = 0.12  # and so much more for each mm from the nearest seen bone
 IN_SHADOW_MM = 4.5  # and so much more where the line surely lies in a shadow
