@@ -20,7 +20,7 @@ def stacked(numbers):
     """Blocks the size of vertebrae, labelled from the head down."""
     labels = np.zeros((16 * len(numbers) + 4, 24, 24), np.uint8)
     for index, number in enumerate(reversed(numbers)):
-        labels[16 * index + 3 : 16 * index + 16, 4:20, 4:20] = number
+        labels[16 * index + 3 : 16 * index + 16, 1:23, 1:23] = number
     return labels
 
 
@@ -84,6 +84,7 @@ def test_a_named_sacrum_is_read_whole_even_if_its_first_segment_is_apart(tmp_pat
         ((20, 19), "L3 L4"),
         ((33, 32, 31), "T11 T12 L1"),
         (range(34, 21, -1), " ".join(Level.usual("T1", "L1"))),
+        ((31, 30, 29, 28, 27, 26, 25), "L1 L2 L3 L4 L5 S1"),
         ((19, 28, 20, 21), "L1 L2"),
         ((23, 24, 25, 26), "L4 L5"),
     ],
@@ -91,6 +92,18 @@ def test_a_named_sacrum_is_read_whole_even_if_its_first_segment_is_apart(tmp_pat
 def test_any_stretch_of_a_label_map_shows_its_numbering(tmp_path, numbers, levels):
     write_image(tmp_path / "a.nrrd", stacked(numbers), TO_RAS)
     assert [*finish(read_bones(tmp_path / "a.nrrd"))] == levels.split()
+
+
+def test_a_chest_is_not_taken_for_a_loin_that_has_the_same_numbers(tmp_path):
+    write_image(tmp_path / "a.nrrd", stacked(range(35, 25, -1)), np.diag([1.6, 1.6, 1.6, 1]))
+    assert (*finish(read_bones(tmp_path / "a.nrrd")),) == Level.usual("T1", "T9")
+
+
+def test_meshes_that_slicer_exported_under_its_segments_names_are_one_spine(tmp_path):
+    mesh = SpineModel.load().mean_meshes()["L5"]
+    for name in ("L4 vertebra", "L5 vertebra", "Sacrum"):
+        write_mesh(tmp_path / f"Segmentation_{name}.vtp", mesh)
+    assert {*finish(read_bones(tmp_path))} == {"L4", "L5", "S1"}
 
 
 def test_a_sacrum_may_be_cut_by_the_scans_border_if_its_top_is_there(tmp_path):

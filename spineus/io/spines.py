@@ -136,8 +136,8 @@ def _bone_named(name: str) -> tuple[str, Level] | None:
     if len(mentions) != 1:
         return None
     ((word, level),) = mentions
-    spine = (name[: word.start()] + name[word.end() :]).strip("/_- ")
-    return re.sub(r"(^|/)vertebrae$", "", spine), level
+    rest = name[: word.start()] + name[word.end() :]
+    return re.sub(r"vertebrae?(?![^/]*/)", "", rest, flags=re.I).strip("/_- "), level
 
 
 def _read_vertebra(parts: list[Path], level: Level) -> dict[str, Mesh]:

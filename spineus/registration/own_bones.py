@@ -60,9 +60,10 @@ def patient_model(bones: Mapping[str, Mesh], level: str) -> Steps[SpineModel]:
     """
     usual, gap = SpineModel.load(first="T1", last="S1"), Gap.named(level)
     if gap not in usual.gaps or not bones.keys() >= set(gap.levels):
+        held = ", ".join(sorted(bones, key=lambda x: Level(x).rank))
         raise InputError(
             f"The patient's bones must hold both vertebrae of {gap}, whole. "
-            f"They hold {', '.join(sorted(bones, key=lambda x: Level(x).rank)) or 'none'}."
+            + (f"They hold {held}." if held else "Put each bone's level in its name, such as L3.")
         )
     drawn: dict[int, tuple[Vertebra, Array]] = {}
     place = usual.gaps.index(gap)
