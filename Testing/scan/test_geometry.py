@@ -99,6 +99,17 @@ def test_depth_is_the_distance_from_a_curved_face():
     assert np.percentile(np.abs(picture.depth[picture.mask] - truth), 95) < 2
 
 
+@pytest.mark.parametrize("length_mm", [120, 400])
+def test_depths_in_a_sweep_compounded_over_a_curved_back_run_straight_down(length_mm):
+    z, y, _ = np.indices((length_mm, 100, 60))
+    under_skin = y - 2 - (0.55 * abs(z - length_mm / 2) - length_mm / 4 + 30).clip(0)
+    speckle = np.random.default_rng(0).integers(40, 200, z.shape, np.uint8)
+    pixels = speckle * ((under_skin >= 0) & (under_skin < 60))
+    scan = make_scan(pixels, np.diag([0.99, 0.99, 0.99, 1]), kind=Kind.VOLUME)
+    picture = make_picture(scan, find_field(scan, "+j"), 0.99, slice(None))
+    assert np.abs(picture.depth - under_skin)[pixels > 0].max() < 5
+
+
 def test_below_follows_the_beam_and_the_fields_edge_gives_no_response():
     scan = frame_of(PROBES["curved"])
     field = find_field(scan)

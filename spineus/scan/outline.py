@@ -16,6 +16,7 @@ CHANCE_SUPPORT = 0.08  # of the rows: a line touches so many of any ragged silho
 EDGE_ROUGHNESS = 2.5  # pixels by which a straight edge of speckle departs from its line
 ALL_LIT = 0.95  # of a volume's field, on a grey map that shows no tissue as black
 CURVED_FACE = 0.12  # of a volume's depth: the face's middle may lie so far under its rim
+LONGEST_FACE_MM, WIDEST_SLOPE = 140.0, 1.2  # of a probe that gives volumes; 50 degrees
 COUNTED_LINES, SHARP_END_LINES = 30, 12  # tissue never fades out at one depth on so many
 SHARP_END_ROWS = 2
 
@@ -81,8 +82,8 @@ def volume_outline(lit: Array, extent: Array) -> tuple[Array, Fan, Fan]:
     lit = lit if lit.any() else ~lit
     between = [_from_first(lit, axis) & _from_first(lit, axis, -1) for axis in range(3)]
     mask = _from_first(lit, 1) & (between[0] | between[1] | between[2])
-    fan = fit_fan(mask.max(axis=0), extent[1:])
-    plane_fan = fit_fan(mask.max(axis=2).T, extent[1::-1])
+    fan = _probes_fan(mask.max(axis=0), extent[1:])
+    plane_fan = _probes_fan(mask.max(axis=2).T, extent[1::-1])
     if fan.apex and plane_fan.apex and lit[mask].mean() < ALL_LIT:
         # Tissue is shown black here, so the echoes alone leave bites out of a swept field.
         z, y, x = np.ix_(*map(pixel_centres, lit.shape, extent))
@@ -90,6 +91,14 @@ def volume_outline(lit: Array, extent: Array) -> tuple[Array, Fan, Fan]:
         under_probe = y > y.ravel()[lit.any(axis=(0, 2)).argmax()] + CURVED_FACE * extent[1]
         mask |= swept & under_probe & _from_first(lit, 1, -1)
     return mask, fan, plane_fan
+
+
+def _probes_fan(lit: Array, extent: Array) -> Fan:
+    """One that no probe could make is a compounded sweep's, whose slopes are those of the back."""
+    fan = fit_fan(lit, extent)
+    top = pixel_centres(len(lit), extent[0])[lit.any(axis=1).argmax()]
+    is_probes = fan.width(top) < LONGEST_FACE_MM and max(-fan.left[1], fan.right[1]) < WIDEST_SLOPE
+    return fan if is_probes else Fan((0.0, 0.0), (float(extent[1]), 0.0))
 
 
 def _edges(lit: Array, extent: Array) -> tuple[Array, Array]:
