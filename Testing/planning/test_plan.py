@@ -338,6 +338,15 @@ def test_a_drawn_path_is_measured_as_a_planned_one_and_may_meet_bone_or_the_cana
     assert deep.canal_mm == pytest.approx(path.canal_mm) and deep.canal_mm < deep.depth_mm
 
 
+@pytest.mark.parametrize("outward_mm", [-15, 15])
+def test_a_drawn_path_is_measured_from_the_skin_wherever_its_outer_end_is(fit, plan, outward_mm):
+    path = plan.paths["L3-L4 right paramedian window"]
+    outer = path.entry_ras + outward_mm * (path.entry_ras - path.end_ras) / path.depth_mm
+    drawn = measure_drawn(Surroundings(fit), plan.targets.values(), np.array([outer, path.end_ras]))
+    assert drawn.path.entry_ras == pytest.approx(path.entry_ras, abs=0.5)
+    assert drawn.path.canal_mm == pytest.approx(path.canal_mm, abs=0.5)
+
+
 def test_a_drawn_line_between_the_processes_is_a_midline_path_wherever_it_ends(fit, plan):
     """It may end nearer to a paramedian window, whose rule knows nothing of the unseen edges."""
     around, name = Surroundings(fit), "L3-L4 midline interlaminar space"

@@ -8,7 +8,7 @@ import numpy as np
 from spineus.arrays import Array, unit
 from spineus.findings import Finding
 from spineus.findings.paths import Hazard
-from spineus.planning.paths import ANGLES, STEP_MM, NeedlePath, aim_of, measure_path
+from spineus.planning.paths import ANGLES, STEP_MM, NeedlePath, aim_of, measure_path, skin_along
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import MIDLINE, PARAMEDIAN, PARAMEDIAN_MM, Target
 from spineus.shape import Gap
@@ -29,13 +29,19 @@ class DrawnPath(NamedTuple):
 
 
 def measure_drawn(around: Surroundings, targets: Iterable[Target], ends: Array) -> DrawnPath | None:
-    """`ends` are in RAS, in either order. None unless they are two, and could be a needle's."""
+    """`ends` are in RAS, in either order. None unless they are two, and could be a needle's.
+
+    The path enters where its line crosses the skin, wherever the outer end was put.
+    """
     reachable = [each for each in targets if each.kind in ANGLES]
     if len(ends) != 2 or not reachable:
         return None
     if not STEP_MM < np.linalg.norm(ends[0] - ends[1]) < LONGEST_MM:
         return None
-    entry, end = ends[np.argsort(ends @ around.skin_axes[1])]
+    outer, end = ends[np.argsort(ends @ around.skin_axes[1])]
+    if not (start := skin_along(around, end, unit(outer - end))):
+        return None
+    entry = start[0]
     target = _meant(around, reachable, entry, end)
     return DrawnPath(measure_path(around, entry, end, target), target)
 

@@ -104,7 +104,7 @@ def best_path(
     why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - tried.cost
     for best in np.flatnonzero(allowed)[np.argsort(-merit[allowed], kind="stable")]:
         line, end = tried.points[best, tried.counts[best]], tried.ends[best]
-        start = _skin_along(around, end, tried.outward[best])
+        start = skin_along(around, end, tried.outward[best])
         # The pelvis and the ribs are in no model, and may lie anywhere up to the skin.
         if not start or around.to_echoes(np.linspace(line[0], start[0], 150)).min() <= ECHO_MM:
             continue
@@ -248,7 +248,7 @@ def _outward(angles: Array, side: str, axes: Array) -> Array:
     return -unit(np.column_stack(needle) @ axes)
 
 
-def _skin_along(
+def skin_along(
     around: Surroundings, end: Array, outward: Array
 ) -> tuple[Array, bool, float] | None:
     """Where a path meets the skin, whether the skin there is extrapolated, and the mm to it."""
