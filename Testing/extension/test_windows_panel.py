@@ -90,6 +90,9 @@ def test_a_clip_lists_best_frames_and_each_frame_keeps_its_calliper(show, oracle
     assert {row[0] for row in user.rows("Best frame")} == {"2"}
     user.click_row("Best frame", 0)
     assert user.panel.frame == 1
+    best = user.rows("Best frame")
+    user.click("Segment this frame")
+    assert user.rows("Best frame") == best
     drag_deeper(user, 5)
     dragged = markups.positions(user.state.node("calliper"))
     for frame, is_dragged in ((2, False), (1, True)):

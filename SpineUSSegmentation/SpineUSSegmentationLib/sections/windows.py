@@ -104,7 +104,7 @@ def _view_text(panel: Panel) -> str:
         return ""
     lines = [
         {
-            View.TRANSVERSE: _("Transverse view, between two processes."),
+            View.TRANSVERSE: _("Transverse view."),
             View.SAGITTAL: _("Sagittal view.") if shown.windows else _("Sagittal view, no window."),
             View.OTHER: _("This is neither a transverse nor a sagittal view of the spine."),
         }[shown.view]
