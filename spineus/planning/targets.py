@@ -1,6 +1,5 @@
 """The named targets of a fitted spine, each with its uncertainty and its flags."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,8 +43,8 @@ class Target:
 
     @property
     def shown_radius_mm(self) -> float:
-        """Rounded up, so that one over the limit never reads as the limit."""
-        return math.ceil(10 * self.radius95_mm) / 10
+        """One just over the limit must not read as the limit, once it is rounded to a tenth."""
+        return max(self.radius95_mm, (LIMIT_MM + 0.1) * (self.radius95_mm > LIMIT_MM))
 
 
 def find_targets(around: Surroundings) -> dict[str, Target]:
