@@ -38,22 +38,27 @@ def read_spines(folder: Path) -> Steps[dict[str, dict[str, Mesh]]]:
         raise InputError(f"{folder} is not a folder. Name the folder that holds the spines.")
     suffixes = (*FORMATS, *MESH_SUFFIXES)
     files = sorted(f for f in folder.rglob("[!.]*") if f.name.lower().endswith(suffixes))
-    bones: dict[tuple[str, Level], list[Path]] = defaultdict(list)
-    for file in files:
-        if bone := _bone_named(_name_of(file, folder)):
-            bones[bone].append(file)
+    named = {file: _bone_named(_name_of(file, folder)) for file in files}
+    sacra: dict[str, list[Path]] = defaultdict(list)
+    for file, bone in named.items():
+        if bone and bone[1] is Level.S1:
+            sacra[bone[0]].append(file)
     spines: dict[str, dict[str, Mesh]] = defaultdict(dict)
     by_level = {file.parent for file in files if file.name.startswith("vertebrae_")}
     for done, file in enumerate(files):
         progress = Progress(done / len(files), f"Reading {file.name}")
-        name, vertebra = _name_of(file, folder), None
-        if bone := _bone_named(name):
-            parts = bones[bone] if bone[1] is Level.S1 else [file]
-            vertebra = yield from in_background(partial(_read_vertebra, parts, bone[1]), progress)
-        if bone and vertebra:
-            spines[bone[0]] |= vertebra
-        elif file.suffix.lower() not in MESH_SUFFIXES and file.parent not in by_level:
-            spines[name] |= yield from in_background(partial(_read_label_map, file), progress)
+        if bone := named[file]:
+            spine, level = bone
+            parts = sacra[spine] if level is Level.S1 else [file]
+            if file != parts[0] and level in spines.get(spine, ()):
+                continue  # it was read with the first part
+            read = partial(_read_vertebra, parts, level)
+            if vertebra := (yield from in_background(read, progress)):
+                spines[spine] |= vertebra
+                continue
+        if file.suffix.lower() not in MESH_SUFFIXES and file.parent not in by_level:
+            meshes = yield from in_background(partial(_read_label_map, file), progress)
+            spines[_name_of(file, folder)] |= meshes
     # A sacrum alone is no spine: in a file's name, s1 is as often a subject.
     if not (found := {n: in_usual_chain(x) for n, x in spines.items() if {*x} - {Level.S1}}):
         raise InputError(
@@ -88,9 +93,9 @@ def read_bones(path: Path) -> Steps[dict[str, Mesh]]:
     >>> sorted(map(str, finish(read_bones(Path("bones")))))
     ['L3', 'L4']
     """
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_dir():
+    with reading(path, "the patient's bones"):
+        is_folder = path.is_dir()
+    if is_folder:
         bones, *others = (yield from read_spines(path)).values()
         if others:
             raise InputError("The folder of bones holds several spines. Name only the patient's.")
@@ -184,11 +189,13 @@ def _whole_vertebrae(labels: Array, ijk_to_ras: Array, levels: dict[int, Level])
             for end in (0, -1)
         )
         box = boxes[number - 1]
-        if box and np.sum(labels[box] == number) * spacing.prod() > 5000:
+        is_whole = cut <= LARGEST_CUT_MM2
+        if not box or not (is_whole or level is Level.S1):
+            continue
+        if np.sum(mask := labels[box] == number) * spacing.prod() > 5000:
             corner = np.eye(4)
             corner[:3, 3] = [side.start for side in box]
-            mesh = surface_of(labels[box] == number, ijk_to_ras @ corner)
-            has_top = level is Level.S1 and np.ptp(mesh.vertices[:, 2]) > SACRUM_TOP_MM
-            if cut <= LARGEST_CUT_MM2 or has_top:
+            mesh = surface_of(mask, ijk_to_ras @ corner)
+            if is_whole or np.ptp(mesh.vertices[:, 2]) > SACRUM_TOP_MM:
                 meshes[level] = mesh
     return meshes

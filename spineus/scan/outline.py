@@ -39,7 +39,7 @@ def spreading(lit: Array, extent: Array) -> float:
 def fit_fan(lit: Array, extent: Array) -> Fan:
     """The outermost scan lines of an upright silhouette that spans `extent` (y, x) mm."""
     if lit.any(axis=1).mean() < FEWEST_ROWS:
-        return Fan((0.0, 0.0), (float(extent[1]), 0.0))
+        return _straight_down(extent)
     offsets, support = _edges(lit, extent)
     best = support.argmax(axis=1)
     if support.max(axis=1).min() < DARK_SIDE * support.max():  # mirror the other
@@ -98,7 +98,11 @@ def _probes_fan(lit: Array, extent: Array) -> Fan:
     fan = fit_fan(lit, extent)
     top = pixel_centres(len(lit), extent[0])[lit.any(axis=1).argmax()]
     is_probes = fan.width(top) < LONGEST_FACE_MM and max(-fan.left[1], fan.right[1]) < WIDEST_SLOPE
-    return fan if is_probes else Fan((0.0, 0.0), (float(extent[1]), 0.0))
+    return fan if is_probes else _straight_down(extent)
+
+
+def _straight_down(extent: Array) -> Fan:
+    return Fan((0.0, 0.0), (float(extent[1]), 0.0))
 
 
 def _edges(lit: Array, extent: Array) -> tuple[Array, Array]:

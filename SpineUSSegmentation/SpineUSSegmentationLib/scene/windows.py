@@ -21,10 +21,10 @@ SLIP_MM = 0.01  # a saved scene rounds positions
 
 def keep(source: Source, found: Segmentation, frames: Sequence[int], request: str) -> None:
     """Transverse frames without a window, as most of a sweep's are, take no room."""
-    best = best_frames(found.frames) if len(frames) > 1 else []
-    kept = dict(source.state.get(keys.WINDOWS))
     if len(frames) == 1 and frames[0] in current(source, request):
         return  # alone, a frame would lose the numbers that it has among the others
+    best = best_frames(found.frames) if len(frames) > 1 else []
+    kept = dict(source.state.get(keys.WINDOWS))
     for frame, result in zip(frames, found.frames, strict=True):
         kept.pop(frame, None)
         if result.view and (result.windows or result.view is not View.TRANSVERSE):
