@@ -202,11 +202,23 @@ def test_the_room_between_two_processes_falls_if_other_fits_of_them_leave_less(f
 
 def test_the_same_room_counts_for_less_under_a_thoracic_process(fit, plan, monkeypatch):
     monkeypatch.setattr(type(fit), "beside_at", lambda *_: [])
+    monkeypatch.setattr("spineus.planning.interspinous._share_outside", lambda *_: 0)
     line = plan.targets["L3-L4 midline interlaminar space"].ras - np.outer(range(30), fit.axes[1])
     lumbar, thoracic = (
         room_between(Surroundings(fit), gap, line, np.ones(30))[1] for gap in ("L1-L2", "T12-L1")
     )
     assert lumbar - thoracic == pytest.approx(1)
+
+
+def test_a_process_that_leaves_the_scan_takes_away_room_and_asks_for_another_scan(fit, plan):
+    target = plan.targets["L3-L4 midline interlaminar space"]
+    unshaded = np.zeros_like(fit.observations[0].shadow)
+    whole = showing(fit, shadow=unshaded, holds=lambda ras: np.ones(ras.shape[:-1], bool))
+    lower = showing(fit, shadow=unshaded, holds=lambda ras: (ras - target.ras) @ fit.axes[2] < -6)
+    centred, at_edge = (widest_midline_path(each, plan, fit.beside) for each in (whole, lower))
+    assert centred.clearance_mm - at_edge.clearance_mm == pytest.approx(0.6)
+    assert best_path(Surroundings(whole), target, 20) == NoPath.BLOCKED()
+    assert best_path(Surroundings(lower), target, 20) == NoPath.PROCESS_OUTSIDE()
 
 
 def test_no_path_leads_to_a_joint_that_lies_deep_in_a_shadow(fit, plan):
@@ -417,3 +429,12 @@ def test_a_real_volume_cropped_into_its_dark_near_field_gives_no_depths(shared):
     plan = finish(plan_injection(fit))
     assert plan.paths and plan.targets["L3-L4 midline interlaminar space"].imaged
     assert not finish(plan_injection(with_top_cut(fit, 8))).paths
+
+
+def test_a_spur_at_the_edge_of_a_reference_volume_gets_no_midline_path(shared):
+    """The line that the fit leaves open there runs 1.5 mm into the true bone."""
+    case = shared / "cases/volumes/subject0-L3.json"
+    stated = json.loads(case.read_text())
+    scan = read_scan(case.with_suffix(".nrrd"))
+    plan = finish(plan_injection(finish(register([scan], stated["level"], stated["cranial"]))))
+    assert plan.no_path["L2-L3 midline interlaminar space"] == NoPath.PROCESS_OUTSIDE()

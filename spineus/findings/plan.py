@@ -21,6 +21,10 @@ class NoPath(Note):
     )
     BLOCKED = "No straight path at the usual angles is surely clear of bone."
     APPROACH_UNSEEN = "No path is given, since the way to it lies in a shadow or outside the scan."
+    PROCESS_OUTSIDE = (
+        "No straight path is surely clear of bone. Most of a spinous process beside it lies "
+        "outside the scan, so scan again with the probe centred on this gap."
+    )
     BLOCKED_AT_ANOTHER_LEVEL = (
         "No path is given, since every clear one would meet bone if the level were one higher or "
         "lower. Confirm the level to get one."

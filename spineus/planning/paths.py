@@ -12,7 +12,7 @@ from spineus.findings import Finding
 from spineus.findings.plan import Flag, NoPath
 from spineus.planning import depths
 from spineus.planning.bedside import Entry, entry_at
-from spineus.planning.interspinous import room_between
+from spineus.planning.interspinous import is_at_edge, room_between
 from spineus.planning.surroundings import Surroundings
 from spineus.planning.targets import FACET, LIMIT_MM, MEDIAL_BRANCH, MIDLINE, PARAMEDIAN, Target
 from spineus.shape import SIDES, Gap, Level
@@ -99,8 +99,11 @@ def best_path(
     allowed = clear & tried.seen
     if clear.any() and not allowed.any():
         return NoPath.APPROACH_UNSEEN()
+    is_interspinous = _is_interspinous(around, target)
+    if is_interspinous and not clear.any() and is_at_edge(around, target.level):
+        return NoPath.PROCESS_OUTSIDE()
     # The clearance between two processes has weighed the other levels' bone already.
-    least_mm = -np.inf if _is_interspinous(around, target) else least_clearance_mm
+    least_mm = -np.inf if is_interspinous else least_clearance_mm
     why, merit = NoPath.BLOCKED(), np.minimum(clearance, AMPLE_MM) - tried.cost
     for best in np.flatnonzero(allowed)[np.argsort(-merit[allowed], kind="stable")]:
         line, end = tried.points[best, tried.counts[best]], tried.ends[best]
