@@ -111,15 +111,16 @@ def spine_of(folder, person, highest):
     return replace(spine, poses=facing @ spine.poses), seen
 
 
-def back(number, folder, *, progressed=False, highest=None):
+def back(number, folder, *, progressed=False, highest=None, scoliotic=True):
     """A patient, whose tissue is yet to be drawn, and the people that went into it."""
     rng = np.random.default_rng([0, number])
     person = list(PEOPLE)[number % len(PEOPLE)]
     spine, seen = spine_of(folder, person, highest or PEOPLE[person])
     spine, curves = spine.resized(rng.uniform(*SIZES)), Scoliosis.random(rng)
-    # A spine's own curve may exceed the one that was drawn.
-    curves = replace(curves, angle_deg=curves.bend(spine).angle_deg)
-    spine = curves.progressed(PROGRESSION_DEG * progressed).bend(spine)
+    if scoliotic:
+        # A spine's own curve may exceed the one that was drawn.
+        curves = replace(curves, angle_deg=curves.bend(spine).angle_deg)
+        spine = curves.progressed(PROGRESSION_DEG * progressed).bend(spine)
     spine = spine.mirrored() if rng.random() < 0.4 else spine
     return PosedPatient.of(spine, skin_share=rng.uniform(0.3, 0.7)), seen
 

@@ -118,12 +118,14 @@ class OwnVolumes:
         spines = spines | {REFERENCE_SACRUM: others}
         return self.cached("matched", lambda: finish(match_spines(spines, singles)))
 
-    def _model_without(self, name):
-        person = ONE_PERSON if name in ONE_PERSON else {name}
+    def _model_without(self, *names, highest=LEVELS[0]):
+        people = {*names} | (ONE_PERSON if ONE_PERSON & {*names} else set())
         centres = read_body_centres(self.data / "spines/centroids.csv")
         return self.cached(
-            f"model-{min(person)}",
-            lambda: fit_statistics(without(self._matched, person, LEVELS), centres),
+            "-".join(["model", highest, *sorted(people)]),
+            lambda: fit_statistics(
+                without(self._matched, people, Level.usual(highest, "S1")), centres
+            ),
         )
 
     def _case(self, number):

@@ -9,6 +9,7 @@ definition puts it on the true bones.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
@@ -35,18 +36,20 @@ EXACT_WITHIN_MM = 1.5  # so near to bone, the nearest vertex may be on the wrong
 
 
 class Truth:
-    def __init__(self, volumes, case, fit):
+    def __init__(self, case, fit, model):
+        """`model` holds the case's true bones."""
         self.case, meshes = case, case.truth.values()
         self.tree = KDTree(np.concatenate([mesh.vertices for mesh in meshes]), balanced_tree=False)
         self.normals = np.concatenate([mesh.normals() for mesh in meshes])
-        model = volumes.cached(
-            f"truth-{case.number}", lambda: finish(patient_model(case.truth, case.level))
-        )
         poses = np.array(list(model.record[SCANNED_POSES].values()))
         spine = Placement(model, poses, np.zeros((len(poses), 0)))
         problem = Problem(fit.observations, model.gaps.index(case.level))
         self.around = Surroundings(Fit(problem, spine, spine))
         self.targets = find_targets(self.around)
+
+    def covered(self, plan):
+        """Without its targets on bones that are not known."""
+        return replace(plan, targets={n: x for n, x in plan.targets.items() if n in self.targets})
 
     def to_bone(self, points):
         """Signed mm, up to 5. The true meshes have a vertex every mm or so."""
@@ -95,7 +98,7 @@ def misstated(case):
     return beside(case.level)[case.number % 2] if case.level[:2] in "L1L2L3L4" else "L3-L4"
 
 
-def tally(counts, plan, truth, condition):
+def tally_bone(counts, plan, truth, condition):
     is_true_level = condition != MISSTATED
     for name, target in plan.targets.items():
         row = counts[target.kind + condition]
@@ -106,6 +109,8 @@ def tally(counts, plan, truth, condition):
             )
             if target.kind == MIDLINE and truth.has_midline_path(true):
                 row["offered, where 2 mm of room exists"].append(name in plan.paths)
+                if target.level == truth.case.level:
+                    row["of those under the probe"].append(name in plan.paths)
                 if truth.case.flexed:
                     row["of those flexed"].append(name in plan.paths)
             if target.kind == MIDLINE and any(
@@ -125,17 +130,25 @@ def tally(counts, plan, truth, condition):
             row["short of the canal"].append(path.depth_mm < canal_mm)
             if path.canal_mm and np.isfinite(canal_mm):
                 row["canal as stated"].append(abs(path.canal_mm - canal_mm) <= path.canal_within_mm)
-            if path.complex_mm:
-                error_mm = abs(path.complex_mm - truth.complex_mm(path))
-                row["posterior complex as stated"].append(error_mm <= path.complex_within_mm)
             if target.kind == FACET and is_true_level and name in truth.targets:
                 apart = truth.around.fit.cleft(target.level, target.side) - path.end_ras
                 aside_mm = abs(apart @ truth.around.fit.axes[0])
                 row["within 2 mm beside the true cleft"].append(aside_mm <= 2)
 
 
+def tally_dura(counts, plan, truth, condition):
+    for name, path in plan.paths.items():
+        if path.complex_mm:
+            row = counts[plan.targets[name].kind + condition]
+            error_mm = abs(path.complex_mm - truth.complex_mm(path))
+            row["posterior complex as stated"].append(error_mm <= path.complex_within_mm)
+
+
 def check(counts, volumes, case, fit):
-    model, truth = volumes.model_without(case.name), Truth(volumes, case, fit)
+    true_bones = volumes.cached(
+        f"truth-{case.number}", lambda: finish(patient_model(case.truth, case.level))
+    )
+    model, truth = volumes.model_without(case.name), Truth(case, fit, true_bones)
     wrong = finish(register_bones(fit.bones, misstated(case), "S", model=model))
     counts["called good"]["true level"].append(fit.verdict == "good")
     kind = "a neighbour" if wrong.level in beside(case.level) else f"{case.level} as L3-L4"
@@ -144,7 +157,9 @@ def check(counts, volumes, case, fit):
     own = finish(register_bones(fit.bones, case.level, "S", model=bones))
     for condition, each in {"": fit, MISSTATED: wrong, OWN_BONES: own}.items():
         if each.verdict == "good":
-            tally(counts, finish(plan_injection(each)), truth, condition)
+            plan = finish(plan_injection(each))
+            tally_bone(counts, plan, truth, condition)
+            tally_dura(counts, plan, truth, condition)
 
 
 def report(counts):
