@@ -17,6 +17,8 @@ from spineus.io import Point, read_points, read_scan, write_points, write_scan
 from spineus.io.itk import read_itk
 from spineus.io.meshes import read_mesh
 from spineus.network import shipped_predictor
+from spineus.planning.bedside import entry_at
+from spineus.planning.surroundings import Surroundings
 from spineus.registration import (
     Landmark,
     follow,
@@ -280,6 +282,16 @@ def test_volumes_in_one_frame_are_fitted_together(patient, scan, fit):
     assert joint_errors(both, slice(0, 3)).max() < 3.5
     radii = [each.facet_joint("L1-L2", "left").radius95_mm for each in (both, fit)]
     assert radii[0] < radii[1] / 2
+    assert entry_at(Surroundings(both), both.centre).above_probe_mm is None
+
+
+@pytest.mark.parametrize("shift_mm", [(8, 0, 0), (0, 0, 8)])
+def test_volumes_between_which_the_patient_moved_give_a_doubtful_fit(patient, scan, shift_mm):
+    shifted = np.eye(4)
+    shifted[:3, 3] = shift_mm
+    above = scan_over(patient, GAP_CENTRES[1])
+    later = replace(above, ijk_to_ras=shifted @ above.ijk_to_ras)
+    assert notes(finish(register([scan, later], "L3-L4", "S"))) == [FitDoubt.SCANS_DISAGREE]
 
 
 def test_one_long_volume_fits_every_level(patient):

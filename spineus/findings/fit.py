@@ -84,6 +84,10 @@ class FitDoubt(Note):
         "The tracker never saw the reference marker, so any movement of the patient misplaces the "
         "bones. Sweep again with the marker in view."
     )
+    SCANS_DISAGREE = (
+        "One of the scans, fitted alone, puts a vertebra elsewhere. The patient may have moved "
+        "between them. Fit one at a time."
+    )
     LANDMARK_MISSED = "A landmark lies {mm:.0f} mm from the fitted bone."
 
 

@@ -18,7 +18,7 @@ class Entry:
     nearest_tip: str
     right_of_tip_mm: float
     above_tip_mm: float
-    right_of_probe_mm: float | None  # its centre; None for a sweep, whose probe moved
+    right_of_probe_mm: float | None  # its centre; None if it moved, in a sweep or between scans
     above_probe_mm: float | None
 
     def directions(self) -> list[list[Finding]]:
@@ -43,7 +43,8 @@ def entry_at(around: Surroundings, ras: Array) -> Entry:
         fit.spine.vertices[fit.model.region("spinous tip", x)].mean(0) for x in fit.model.levels
     ]
     right, above = along_skin @ (ras - tips).T
-    nearest, probe = int(np.abs(above).argmin()), fit.observations[0].probe_centre
+    nearest = int(np.abs(above).argmin())
+    probe = fit.observations[0].probe_centre if len(fit.observations) == 1 else None
     from_probe = [None, None] if probe is None else (along_skin @ (ras - probe)).tolist()
     return Entry(
         float(np.interp(0, above, right)),

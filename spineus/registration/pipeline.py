@@ -15,6 +15,7 @@ from spineus.registration.bone import Bone, BoneParameters, bone_picture, search
 from spineus.registration.fit import Fit
 from spineus.registration.landmarks import Landmark
 from spineus.registration.levels import gap_named, namings, stretch_for, whole_spine
+from spineus.registration.movement import with_movement_judged
 from spineus.registration.observation import Observation
 from spineus.registration.paper import fit_mixture
 from spineus.registration.paper_bone import PAPER_FILTERS, find_crests, paper_picture
@@ -205,11 +206,12 @@ def fit_observations(
     upside_down = yield from portion(
         hypotheses_near(*(f @ HEAD_OVER_HEELS for f in frames)), 0.65, 0.75
     )
-    named = yield from portion(namings(problem, spine, chain), 0.75, 1)
-    yield Progress(1, "Judging the fit")
+    named = yield from portion(namings(problem, spine, chain), 0.75, 0.95)
+    yield Progress(0.95, "Judging the fit")
     spine = spine.with_modes(model.mode_count)  # unused modes are doubt too
     fit = Fit(problem, spine, upright.moved(stated), namings=named, whole=chain)
-    return judged(fit, Rivals(guided, free, upside_down))
+    fit = judged(fit, Rivals(guided, free, upside_down))
+    return (yield from portion(with_movement_judged(fit), 0.95, 1))
 
 
 def restore_fit(
