@@ -10,7 +10,16 @@ from harness.edits import vertebrae_node
 
 from spineus.arrays import transform_points, unit
 from spineus.mrml import markups, views
-from spineus.mrml.nodes import add_node, is_visible, put_pixels, to_array, to_parent, to_world
+from spineus.mrml.nodes import (
+    add_node,
+    ijk_to_ras,
+    is_visible,
+    put_pixels,
+    to_array,
+    to_parent,
+    to_vtk,
+    to_world,
+)
 from spineus.shape import mean_spine
 
 MODULE = "SSMRegistration"
@@ -38,9 +47,36 @@ def test_a_segmentation_gives_own_bones_a_transform_each_and_the_ct_over_the_sca
     shown = user.state.node("ct overlay")
     assert views.is_overlaid(shown) and ct.GetParentTransformNode() is None
     assert to_world(shown) == pytest.approx(to_scan)
+
+    mr = add_node("ScalarVolume", "MR")
+    put_pixels(mr, np.ones((4, 4, 4), np.int16), np.eye(4))
+    mr.CreateDefaultDisplayNodes()
+    mr.GetDisplayNode().AutoWindowLevelOff()
+    mr.GetDisplayNode().SetWindowLevel(1800, 400)
+    mr.SetAndObserveTransformNodeID(user.state.node("transform L3").GetID())
+    user.choose("CT or MR", mr)
+    assert user.state.node("ct overlay") is None
+    user.choose("Show it, placed by", "L3")
+    shown = user.state.node("ct overlay")
+    assert to_world(shown) @ ijk_to_ras(shown) == pytest.approx(to_scan)
+    assert shown.GetDisplayNode().GetWindow() == 1800
+
     node.GetSegmentation().RemoveSegment("L2")
     user.wait()
     assert "OUT OF DATE" in user.reads() and user.state.node("ct overlay") is None
+
+
+def test_hardening_a_transform_of_the_bones_outdates_the_fit_at_once(show, volume):
+    user, node = show(MODULE, volume.scan), vertebrae_node(("L3", "L4"), np.eye(4))
+    lift, above = np.eye(4), add_node("LinearTransform", "lift")
+    lift[2, 3] = 40
+    above.SetMatrixTransformToParent(to_vtk(lift))
+    node.SetAndObserveTransformNodeID(above.GetID())
+    user.choose("Vertebrae", node)
+    assert "OUT OF DATE" not in fit(user).reads()
+    node.HardenTransform()
+    user.wait()
+    assert "OUT OF DATE" in user.reads()
 
 
 def test_a_dragged_path_is_measured_at_once_and_a_view_turns_into_its_plane(show, volume, tmp_path):
@@ -108,6 +144,9 @@ def test_a_made_segmentation_covers_no_other_fit_or_colouring(show, volume):
     user.choose("Level", "L2-L3")
     user.click("Fit")
     assert not is_visible(made) and made.GetScene()
+    user.choose("Vertebrae", made)
+    user.click("Fit")
+    assert "would only confirm it" in user.reads() and "is seen" not in user.reads()
 
 
 def test_each_panel_shows_only_its_own_results_of_one_sweep(show, app, sweep):

@@ -14,6 +14,7 @@ from spineus.findings.plan import Flag
 from spineus.io import read_scan, write_scan
 from spineus.io.meshes import write_mesh
 from spineus.io.references import read_references
+from spineus.io.spines import read_bones
 from spineus.planning import plan_injection
 from spineus.planning.paths import APPROACH_MM, ON_BONE
 from spineus.registration import patient_model, register, register_bones
@@ -154,6 +155,8 @@ def test_the_command_takes_a_folder_of_bones(own, tmp_path):
     result = json.loads((tmp_path / "out/result.json").read_text())
     assert result["verdict"] == "good" and [*result["bones_to_scan_ras"]] == ["L3", "L4"]
     assert sorted(path.stem for path in tmp_path.glob("out/*.vtp")) == ["L3", "L4"]
+    with pytest.raises(InputError, match="would only confirm it"):
+        finish(read_bones(tmp_path / "out"))
 
 
 def test_own_bones_serve_as_the_truth_of_an_evaluation(own, tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from spineus.io.guards import read_text, reading
 from spineus.io.itk import FORMATS, read_itk
 from spineus.io.meshes import MESH_SUFFIXES, read_mesh
 from spineus.io.numberings import levels_of_labels
+from spineus.io.output import RESULT
 from spineus.io.segmentations import read_labels
 from spineus.shape import Level, Mesh
 from spineus.shape.levels import in_usual_chain
@@ -95,6 +96,11 @@ def read_bones(path: Path) -> Steps[dict[str, Mesh]]:
     """
     with reading(path, "the patient's bones"):
         is_folder = path.is_dir()
+    if is_folder and (path / RESULT).is_file():
+        raise InputError(
+            f"{path.name} holds the result of a fit, whose vertebrae would only confirm it. "
+            "Name the bones that were segmented on the patient's CT or MR."
+        )
     if is_folder:
         bones, *others = (yield from read_spines(path)).values()
         if others:

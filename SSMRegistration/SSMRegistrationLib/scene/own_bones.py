@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 import slicer
 import slicer.util
 
+from spineus.arrays import Array
 from spineus.errors import InputError
 from spineus.mrml import views
-from spineus.mrml.nodes import Node, ijk_to_ras, to_vtk, to_world
+from spineus.mrml.nodes import Node, ijk_to_ras, parents, to_parent, to_vtk
 from spineus.mrml.request import digest, rounded
 from spineus.mrml.source import Source
+from spineus.mrml.state import State
 from spineus.registration import Fit, patient_model
 from spineus.shape import Level, Mesh, SpineModel
 from spineus.shape.levels import in_usual_chain
@@ -23,6 +26,7 @@ EDIT_EVENTS = (
     slicer.vtkSegmentation.SourceRepresentationModified,
     slicer.vtkSegmentation.SegmentModified,
     slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,  # hardening one moves the bones
 )
 CT_OPACITY = 0.4
 
@@ -38,6 +42,12 @@ def digest_of(source: Source) -> str | None:
 def model_of(source: Source, level: str | None) -> Steps[SpineModel]:
     if level is None:
         raise InputError("Choose the level. It says which of the patient's bones to fit.")
+    bones = source.state.node(FitRole.OWN_BONES)
+    if any(bones in each.nodes(FitRole.SEGMENTATIONS) for each in State.of_all_scans().values()):
+        raise InputError(
+            "These vertebrae were made from a fit, so they would only confirm it. "
+            "Choose a segmentation of the patient's CT or MR, or none."
+        )
     making = patient_model(_surfaces(source), level)
     return source.remember_steps("own model", (digest_of(source), level), making)
 
@@ -91,9 +101,21 @@ def show_ct(source: Source, level: str) -> None:
     shown = source.state.ensure(FitRole.CT_OVERLAY, "ScalarVolume", f"{ct.GetName()} over the scan")
     shown.SetSaveWithScene(False)
     shown.SetAndObserveImageData(ct.GetImageData())
-    shown.SetIJKToRASMatrix(to_vtk(np.linalg.inv(to_world(bones)) @ to_world(ct) @ ijk_to_ras(ct)))
+    to_bones = np.linalg.inv(_before_fit(source, bones)) @ _before_fit(source, ct)
+    shown.SetIJKToRASMatrix(to_vtk(to_bones @ ijk_to_ras(ct)))
     shown.SetAndObserveTransformNodeID(source.state.nodes(_role(level))[0].GetID())
+    shown.CreateDefaultDisplayNodes()
+    if greys := ct.GetDisplayNode():
+        shown.GetDisplayNode().CopyContent(greys)
     slicer.util.setSliceViewerLayers(foreground=shown, foregroundOpacity=CT_OPACITY)
+
+
+def _before_fit(source: Source, node: Node) -> Array:
+    """Its parents' transforms, short of a vertebra's that the user may have put it under."""
+    fitted, matrix = [transform_of(source, level) for level in Level], np.eye(4)
+    for parent in takewhile(lambda each: each not in fitted, parents(node)):
+        matrix = to_parent(parent) @ matrix
+    return matrix
 
 
 def ct_level(source: Source, levels: Iterable[str]) -> str | None:

@@ -1,5 +1,6 @@
 """Fit the patient's own vertebrae in place of the model, and show their CT over the scan."""
 
+from spineus.mrml.nodes import Node
 from spineus.widgets.panel import Panel
 from spineus.widgets.words import tr as _
 from SSMRegistrationLib.scene import own_bones, vertebrae
@@ -14,6 +15,10 @@ def add_own_bones(panel: Panel) -> None:
 
     def show(level: str | None) -> None:
         own_bones.show_ct(panel.source, level) if level else own_bones.hide_ct(panel.source)
+
+    def choose_ct(node: Node | None) -> None:
+        own_bones.hide_ct(panel.source)
+        panel.source.state.link(FitRole.CT, node)
 
     form = panel.form(_("The patient's own bones"))
     form.node(
@@ -30,7 +35,7 @@ def add_own_bones(panel: Panel) -> None:
         _("CT or MR"),
         "ScalarVolume",
         lambda: panel.source.state.node(FitRole.CT),
-        lambda node: panel.source.state.link(FitRole.CT, node),
+        choose_ct,
         _("The scan on which they were segmented. It is needed only for showing."),
     )
     form.when(levels).choice(
