@@ -13,6 +13,7 @@ from spineus.errors import InputError
 from spineus.io import Point, Segment, write_points, write_scan, write_segmentation
 from spineus.io.examples import LABELS, find_cases, read_classes
 from spineus.io.folders import RESULT_NAMES
+from spineus.io.references import NoTruthError
 from spineus.registration.evaluation import ARMS, ArmResult, paired_tests
 from spineus.scan import find_field, make_scan
 from spineus.segmentation import OTHER, PROCESS, SHADOW, UNKNOWN, Example, load_classifier
@@ -127,6 +128,37 @@ def test_the_registration_experiment_runs_every_arm(tmp_path, capsys):
     result = run(tmp_path / "out", *words, "--level", "L3-L4", "--cranial", "S")
     assert [row["arm"] for row in result["rms_mm"] if row["level"] == "L3-L4"] == list(ARMS)
     assert result["rms_mm"][-1]["mean"] < 2
+
+
+def test_a_scan_whose_own_bones_do_not_fit_is_left_out_and_listed(tmp_path, monkeypatch, capsys):
+    def references(path, *_):
+        yield from ()
+        if path.name.startswith("misfit"):
+            raise NoTruthError("They do not fit.")
+        return [("L3", mean_back().tips["L3"])]
+
+    def arms(case, *_):
+        yield from ()
+        return [ArmResult(case, "L3-L4", arm, 1.0, "good") for arm in ARMS]
+
+    monkeypatch.setattr("spineus.cli.evaluate.read_references", references)
+    monkeypatch.setattr("spineus.cli.evaluate.run_arms", arms)
+    words = ["evaluate", "registration", tmp_path, "--level", "L3-L4", "--cranial", "S"]
+    scan = finish(sample_volume()).scan
+
+    def add(name):
+        write_scan(tmp_path / f"{name}.nrrd", scan)
+        (tmp_path / f"{name}-bones.nii.gz").touch()
+
+    add("misfit")
+    assert main([*words, "--out", tmp_path / "out"]) == 2
+    assert "They do not fit" in capsys.readouterr().err
+    add("sound")
+    result = run(out := tmp_path / "out", *words)
+    assert (result["scans"], result["by_own_bones"], result["left_out"]) == (1, 1, 1)
+    page = (out / "report.html").read_text("utf-8")
+    assert "own bones as fitted" in page and "left out: 1" in page and "misfit" not in page
+    assert "misfit" in (out / "left-out.csv").read_text("utf-8")
 
 
 def test_the_t_test_pairs_the_arms_by_volume():

@@ -306,8 +306,8 @@ def test_a_model_is_built_from_meshes_and_keeps_no_names(app, tmp_path):
 
 def test_the_experiment_runs_on_a_folder(app, volume, tmp_path, monkeypatch):
     two_arms = {name: ARMS[name] for name in ("paper, lpt", "default")}  # to keep it quick
-    for module in ("registration", "report"):
-        monkeypatch.setattr(f"spineus.{module}.evaluation.ARMS", two_arms)
+    for module in ("registration.evaluation", "report.experiment"):
+        monkeypatch.setattr(f"spineus.{module}.ARMS", two_arms)
     top = volume.seen[volume.seen[:, 1].argsort()[:400]]
     top = top[np.abs(top[:, 2] - np.median(volume.seen[:, 2])).argmin()]
     write_scan(tmp_path / "a.nrrd", volume.scan)

@@ -22,7 +22,7 @@ from spineus.registration import DIRECTIONS
 from spineus.registration.evaluation import ArmResult, run_arms
 from spineus.registration.levels import whole_spine
 from spineus.report.angle_agreement import write_angle_report
-from spineus.report.evaluation import write_experiment
+from spineus.report.experiment import write_experiment
 from spineus.report.study import write_study_report
 from spineus.report.study_words import cautions
 from spineus.scan import find_field
@@ -116,36 +116,27 @@ def _angles(arguments: Namespace) -> str:
 def _registration(arguments: Namespace) -> str:
     cases = find_cases(arguments.folder, REFERENCES)
     with output(arguments, files_of(cases)) as out:
-        result = _experiment(cases, arguments, out)
-        people = len({case.person for case in cases})
-        write_result(out, {"scans": len(cases), "people": people, **result})
-    return f"Evaluated {len(cases)} scans."
+        write_result(out, result := _experiment(cases, arguments, out))
+    left_out = f", and left out {result['left_out']}" if result["left_out"] else ""
+    return f"Evaluated {result['scans']} scans{left_out}."
 
 
 def _experiment(cases: list[Case], arguments: Namespace, out: Path) -> dict[str, Any]:
     model = whole_spine(arguments.model)
-    stated = [(case.level or arguments.level, case.cranial or arguments.cranial) for case in cases]
-    for case, both in zip(cases, stated, strict=True):
+    stated = {x.name: (x.level or arguments.level, x.cranial or arguments.cranial) for x in cases}
+    for name, both in stated.items():
         if not all(both):
             raise InputError(
-                f"{case.name} has no level or no head direction. Give --level and --cranial, "
+                f"{name} has no level or no head direction. Give --level and --cranial, "
                 'or write NAME.json like {"level": "L3-L4", "cranial": "S"}.'
             )
 
-    def experiment() -> Steps[list[ArmResult]]:
-        results = []
-        for done, (case, (level, cranial)) in enumerate(zip(cases, stated, strict=True)):
-            scan = load_scan(case.scan, arguments)
-            scan = scan if case.spacing_mm is None else scan.with_spacing(case.spacing_mm)
-            try:
-                field = find_field(scan, arguments.beam)
-                reading = read_references(case.reference, scan, field, level, cranial)
-                marks = yield from portion(reading, done / len(cases), done / len(cases))
-                arms = run_arms(case.name, scan, field, level, cranial, marks, model)
-                results += yield from portion(arms, done / len(cases), (done + 1) / len(cases))
-            except InputError as error:
-                raise InputError(f"{case.name}: {error}") from error
-        return results
+    def arms_of(case: Case) -> Steps[list[ArmResult]]:
+        scan = load_scan(case.scan, arguments)
+        scan = scan if case.spacing_mm is None else scan.with_spacing(case.spacing_mm)
+        given = scan, find_field(scan, arguments.beam), *stated[case.name]
+        marks = yield from portion(read_references(case.reference, *given), 0, 0)
+        return (yield from run_arms(case.name, *given, marks, model))
 
     record = {key: model.record.get(key) for key in ("spineus", "people")}
-    return {**write_experiment(out, with_progress(experiment())), "model": record}
+    return {**with_progress(write_experiment(out, cases, arms_of)), "model": record}

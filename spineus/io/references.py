@@ -19,17 +19,25 @@ REFERENCES = f"{LANDMARKS}|{BONES}"  # the endings of their files' names
 PARTS = ("spinous tip", "left lamina", "right lamina")
 
 
+class NoTruthError(InputError):
+    """The files are sound, but the patient's bones do not fit this scan well enough."""
+
+
+def holds_bones(path: Path) -> bool:
+    return bool(re.search(f"({BONES})$", path.name, re.I))
+
+
 def read_references(
     path: Path, scan: Scan, field: Field, level: str, cranial: str
 ) -> Steps[list[Reference]]:
     """Bones are fitted rigidly to the scan, and then give the level's joints, tips and laminae."""
-    if not re.search(f"({BONES})$", path.name, re.I):
+    if not holds_bones(path):
         return [(point.label, point.ras) for point in read_points(path)]
     bones = yield from portion(read_bones(path), 0, 0.2)
     model = yield from portion(patient_model(bones, level), 0.2, 0.5)
     fit = yield from portion(register([scan], level, cranial, fields=[field], model=model), 0.5, 1)
     if fit.verdict != Verdict.GOOD:
-        raise InputError(f"Its own bones cannot serve as the truth. {fit.reason}")
+        raise NoTruthError(f"Its own bones cannot serve as the truth. {fit.reason}")
     joints = {f"{fit.level} {side} facet joint": fit.facet_joint(fit.level, side) for side in SIDES}
     parts = {f"{x} {part}": fit.locate_region(x, part) for x in fit.level.levels for part in PARTS}
     return [(label, estimate.ras) for label, estimate in (joints | parts).items()]

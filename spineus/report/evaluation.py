@@ -1,7 +1,6 @@
-"""Both papers' evaluations, and LDA's training, as CSV, SVG plots and one page each."""
+"""The evaluation of Berton 2016, and LDA's training, as CSV, SVG plots and one page each."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +8,10 @@ import numpy as np
 from PIL import Image
 
 from spineus.io import write_csv
-from spineus.registration.evaluation import ARMS, ArmResult, errors_of, paired_tests
 from spineus.report import page as html
 from spineus.report.pictures import BLUE, RED, Canvas, sheet
 from spineus.report.plots import Series, box_plot, plot
-from spineus.segmentation.evaluation import Evaluation, described
+from spineus.segmentation.evaluation import Evaluation
 from spineus.segmentation.labels import CLASS_NAMES, PROCESS, SHADOW
 from spineus.segmentation.lda_training import LdaTraining
 from spineus.segmentation.metrics import SHORT_NAMES
@@ -52,7 +50,7 @@ def paper_figures(folder: Path, evaluation: Evaluation) -> list[html.Html]:
     ]
     if cells:
         parts.append(html.paragraph("Confusion, as shares of a frame's pixels:"))
-        parts.append(_table(folder, "confusion", cells))
+        parts.append(saved_table(folder, "confusion", cells))
     return parts
 
 
@@ -81,7 +79,7 @@ def write_training(folder: Path, training: LdaTraining) -> dict[str, Any]:
         saved_plot(
             folder, "fisher", plot(lines, "LBP radius, mm", "Fisher score"), "The LBP scale."
         ),
-        _table(folder, "fisher", fisher),
+        saved_table(folder, "fisher", fisher),
     ]
     selection: Rows = [
         {"features": ", ".join(step.features), **dict(zip(CLASS_NAMES, step.rates, strict=True))}
@@ -94,34 +92,13 @@ def write_training(folder: Path, training: LdaTraining) -> dict[str, Any]:
         ]
         curve = plot(lines, "features", "classification rate")
         parts += [saved_plot(folder, "sffs", curve, "SFFS, cross-validated by person.")]
-        parts += [_table(folder, "sffs", selection)]
+        parts += [saved_table(folder, "sffs", selection)]
     write_page(folder, "Training of the LDA classifier", *parts)
     chosen = {"features": classifier.features, "lbp_radius_mm": classifier.lbp_radius_mm}
     return {**chosen, "fisher_scores": fisher, "selection": selection}
 
 
-def write_experiment(folder: Path, results: Sequence[ArmResult]) -> dict[str, Any]:
-    """Write the registration's landmark errors, and return the table for result.json."""
-    summary = [
-        {"level": level, "arm": arm, **described(errors)}
-        for level in (*sorted({each.level for each in results}), "all")
-        for arm in ARMS
-        if (errors := errors_of(results, arm, level))
-    ]
-    tests = [{"arm": arm, "p": p} for arm, p in paired_tests(results).items()]
-    boxes = box_plot({arm: errors_of(results, arm) for arm in ARMS}, "RMS landmark error, mm")
-    write_csv(folder / "cases.csv", map(asdict, results))
-    write_page(
-        folder,
-        "Registration against the reference landmarks",
-        saved_plot(folder, "errors", boxes, "Every fit counts, whatever its verdict."),
-        html.section("RMS landmark error, mm", _table(folder, "summary", summary)),
-        html.section(f"Paired t-test against {next(iter(ARMS))}", _table(folder, "t-tests", tests)),
-    )
-    return {"rms_mm": summary, "paired_t_tests": tests}
-
-
-def _table(folder: Path, name: str, rows: Rows) -> html.Html:
+def saved_table(folder: Path, name: str, rows: Rows) -> html.Html:
     """Save the rows as CSV, and return them for the page."""
     write_csv(folder / f"{name}.csv", rows)
     return html.table(list(rows[0]), [[_shown(value) for value in row.values()] for row in rows])

@@ -9,22 +9,15 @@ from spineus.io import read_scan, write_result
 from spineus.io.examples import Case
 from spineus.io.references import read_references
 from spineus.registration.evaluation import ArmResult, run_arms
-from spineus.report.evaluation import write_experiment
+from spineus.report.experiment import write_experiment
 from spineus.scan import find_field
 from spineus.shape import SpineModel
 from spineus.steps import Progress, Steps, in_background, portion
 
 
 def run_experiment(cases: Sequence[Case], model: SpineModel, folder: Path) -> Steps[None]:
-    results = []
-    for done, case in enumerate(cases):
-        try:
-            results += yield from portion(
-                _arm_results(case, model), done / len(cases), (done + 1) / len(cases)
-            )
-        except InputError as error:
-            raise InputError(f"{case.name}: {error}") from error
-    write_result(folder, {"scans": len(cases), **write_experiment(folder, results)})
+    arms_of = partial(_arm_results, model=model)
+    write_result(folder, (yield from write_experiment(folder, cases, arms_of)))
 
 
 def _arm_results(case: Case, model: SpineModel) -> Steps[list[ArmResult]]:
