@@ -155,8 +155,9 @@ def test_the_command_takes_a_folder_of_bones(own, tmp_path):
     result = json.loads((tmp_path / "out/result.json").read_text())
     assert result["verdict"] == "good" and [*result["bones_to_scan_ras"]] == ["L3", "L4"]
     assert sorted(path.stem for path in tmp_path.glob("out/*.vtp")) == ["L3", "L4"]
-    with pytest.raises(InputError, match="would only confirm it"):
-        finish(read_bones(tmp_path / "out"))
+    for folder in (tmp_path / "out", tmp_path):
+        with pytest.raises(InputError, match="would only confirm it"):
+            finish(read_bones(folder))
 
 
 def test_own_bones_serve_as_the_truth_of_an_evaluation(own, tmp_path, monkeypatch):

@@ -96,7 +96,7 @@ def read_bones(path: Path) -> Steps[dict[str, Mesh]]:
     """
     with reading(path, "the patient's bones"):
         is_folder = path.is_dir()
-    if is_folder and (path / RESULT).is_file():
+    if is_folder and any(path.rglob(RESULT)):
         raise InputError(
             f"{path.name} holds the result of a fit, whose vertebrae would only confirm it. "
             "Name the bones that were segmented on the patient's CT or MR."

@@ -9,7 +9,7 @@ from spineus.findings.fit import FitDoubt
 from spineus.registration.fit import Fit
 from spineus.registration.placement import Placement
 from spineus.registration.refine import Problem, converge, try_starts
-from spineus.steps import Steps, portion
+from spineus.steps import Progress, Steps, portion, reported
 
 NUDGE_MM = 6.0  # echoes draw the model only from nearby, so it starts from each side too
 STILL_MM = 2.5  # scans of a still back agree to about 1 mm
@@ -22,10 +22,16 @@ def with_movement_judged(fit: Fit) -> Steps[Fit]:
     if count == 1 or fit.verdict is not Verdict.GOOD or fit.problem.parameters.method == "paper":
         return fit
     for done, seen in enumerate(fit.observations):
-        steps = _apart_mm(replace(fit.problem, observations=(seen,)), fit.spine)
+        alone = replace(fit.problem, observations=(seen,), landmarks=())
+        steps = reported(_apart_mm(alone, fit.spine), _as_check)
         if (yield from portion(steps, done / count, (done + 1) / count)) > STILL_MM:
             return fit.doubted(FitDoubt.SCANS_DISAGREE())
     return fit
+
+
+def _as_check(progress: Progress) -> Progress:
+    """With no preview, since these fits are not the result."""
+    return Progress(progress.fraction, "Comparing the scans")
 
 
 def _apart_mm(problem: Problem, spine: Placement) -> Steps[float]:

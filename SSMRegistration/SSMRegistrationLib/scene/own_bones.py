@@ -42,8 +42,7 @@ def digest_of(source: Source) -> str | None:
 def model_of(source: Source, level: str | None) -> Steps[SpineModel]:
     if level is None:
         raise InputError("Choose the level. It says which of the patient's bones to fit.")
-    bones = source.state.node(FitRole.OWN_BONES)
-    if any(bones in each.nodes(FitRole.SEGMENTATIONS) for each in State.of_all_scans().values()):
+    if State.is_ours(source.state.nodes(FitRole.OWN_BONES)[0]):
         raise InputError(
             "These vertebrae were made from a fit, so they would only confirm it. "
             "Choose a segmentation of the patient's CT or MR, or none."
