@@ -82,7 +82,7 @@ class OwnVolumes:
         for name in more:
             parser.add_argument(name, type=Path)
         parser.add_argument("--count", type=int, default=count)
-        parser.add_argument("--first", type=int, default=0, help="those from 592 on set no limit")
+        parser.add_argument("--first", type=int, default=0, help="those from 740 on set no limit")
         options = parser.parse_args()
         return cls(options.data, options.cache), options
 
