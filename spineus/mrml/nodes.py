@@ -1,6 +1,8 @@
 """Small conversions that all scene code shares."""
 
+from collections.abc import Sequence
 from functools import reduce
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,8 +85,10 @@ def parents(node: Node) -> list[Node]:
     return [] if parent is None else [parent, *parents(parent)]
 
 
-def to_world(node: Node) -> Array:
-    return reduce(lambda matrix, above: to_parent(above) @ matrix, parents(node), np.eye(4))
+def to_world(node: Node, short_of: Sequence[Node | None] = ()) -> Array:
+    """Through its parents, or only as far as the first of them that is one of `short_of`."""
+    passed = takewhile(lambda above: above not in short_of, parents(node))
+    return reduce(lambda matrix, above: to_parent(above) @ matrix, passed, np.eye(4))
 
 
 def put_pixels(volume: Node, pixels: Array, matrix: Array) -> None:

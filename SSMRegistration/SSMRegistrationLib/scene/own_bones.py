@@ -2,16 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
 
 import numpy as np
 import slicer
 import slicer.util
 
-from spineus.arrays import Array
 from spineus.errors import InputError
 from spineus.mrml import views
-from spineus.mrml.nodes import Node, ijk_to_ras, parents, to_parent, to_vtk
+from spineus.mrml.nodes import Node, ijk_to_ras, to_vtk, to_world
 from spineus.mrml.request import digest, rounded
 from spineus.mrml.source import Source
 from spineus.mrml.state import State
@@ -100,21 +98,14 @@ def show_ct(source: Source, level: str) -> None:
     shown = source.state.ensure(FitRole.CT_OVERLAY, "ScalarVolume", f"{ct.GetName()} over the scan")
     shown.SetSaveWithScene(False)
     shown.SetAndObserveImageData(ct.GetImageData())
-    to_bones = np.linalg.inv(_before_fit(source, bones)) @ _before_fit(source, ct)
+    fitted = [transform_of(source, x) for x in Level]  # the user may have put either under one
+    to_bones = np.linalg.inv(to_world(bones, fitted)) @ to_world(ct, fitted)
     shown.SetIJKToRASMatrix(to_vtk(to_bones @ ijk_to_ras(ct)))
     shown.SetAndObserveTransformNodeID(source.state.nodes(_role(level))[0].GetID())
     shown.CreateDefaultDisplayNodes()
     if greys := ct.GetDisplayNode():
         shown.GetDisplayNode().CopyContent(greys)
     slicer.util.setSliceViewerLayers(foreground=shown, foregroundOpacity=CT_OPACITY)
-
-
-def _before_fit(source: Source, node: Node) -> Array:
-    """Its parents' transforms, short of a vertebra's that the user may have put it under."""
-    fitted, matrix = [transform_of(source, level) for level in Level], np.eye(4)
-    for parent in takewhile(lambda each: each not in fitted, parents(node)):
-        matrix = to_parent(parent) @ matrix
-    return matrix
 
 
 def ct_level(source: Source, levels: Iterable[str]) -> str | None:
